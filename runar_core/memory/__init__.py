@@ -1,0 +1,1 @@
+"""Entries, edges and sessions: the one write path and the one gate."""

@@ -1,0 +1,1 @@
+"""A password-protected Postgres on this machine's loopback."""

@@ -1,0 +1,1 @@
+"""Which projects go to which remote, and running the engine for them."""

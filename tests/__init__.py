@@ -1,0 +1,1 @@
+"""Runar's tests."""
