@@ -1,0 +1,42 @@
+"""Many patterns tried in one linear pass, with RE2."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import re2
+
+# RE2 builds its DFA as it reads, and starts over when this ceiling is reached. Nothing is reserved up front.
+_DFA_MEMORY_BYTES = 32 << 20
+
+
+def any_of(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+def one_of(words: str) -> str:
+    """A pattern for any one of the space-separated alternatives."""
+    return any_of(*words.split())
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[bytes], list[int] | None]:
+    """A function from UTF-8 to the indexes of the patterns found in it, unordered, or None."""
+    pattern_set = re2.Set.SearchSet(_options())
+    for pattern in patterns:
+        pattern_set.Add(pattern)
+    pattern_set.Compile()
+    match: Callable[[bytes], list[int] | None] = pattern_set.Match
+    return match
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    """One pattern, for searching UTF-8. Compiled on first use, since most runs need none."""
+    return re2.compile(pattern, _options())
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.max_mem = _DFA_MEMORY_BYTES
+    options.log_errors = False
+    return options
