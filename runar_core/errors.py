@@ -1,5 +1,46 @@
-"""The failure that a front end shows as one line."""
+"""Failures, as the one line that a front end shows."""
+
+import apsw
+
+from runar_sync.errors import SyncError
 
 
 class RunarError(Exception):
     """Its message is one line with the cause and the next step, and holds no secret."""
+
+
+class NotFound(RunarError):
+    """Said alike of what does not exist and of what the caller may not see."""
+
+
+def explain(error: Exception) -> str:
+    return redacted(" ".join(_cause(error).split()))
+
+
+def redacted(message: str) -> str:
+    """A message may repeat what was typed, valid text or not."""
+    from runar_core.scanning.redaction import redact
+
+    return redact(message.encode(errors="replace").decode().replace("\0", ""))
+
+
+def _cause(error: Exception) -> str:
+    match error:
+        case RunarError() | SyncError():
+            return str(error)
+        case apsw.BusyError():
+            return "Another process has kept the replica locked; wait for it or end it, then try again."
+        case apsw.FullError():
+            return "The disk is full, and this change was not made; free some space, then try again."
+        case apsw.CorruptError() | apsw.NotADBError():
+            return (
+                f"A database in Runar's home is damaged ({error}); delete index.db, which is rebuilt, "
+                "and if that does not help, restore replica.db from a backup."
+            )
+        case apsw.IOError() | apsw.CantOpenError() | apsw.ReadOnlyError():
+            return f"Cannot use the replica ({error}); check the free space and the rights of Runar's home."
+        case OSError():
+            return f"{error.filename or 'A file'}: {error.strerror or error}; correct that, then try again."
+        case UnicodeDecodeError():
+            return "The text is not UTF-8; save it as UTF-8, then try again."
+    return f"Runar failed unexpectedly ({type(error).__name__}: {error}); please report it."

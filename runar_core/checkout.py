@@ -1,0 +1,83 @@
+"""What a working folder says about its project and its author."""
+
+import os
+import re
+from functools import cached_property
+
+from runar_core.errors import RunarError
+
+_GIT_TIMEOUT_S = 10
+
+
+class Checkout:
+    """Asks git only when something needs the answer."""
+
+    def __init__(self, folder: str | None = None) -> None:
+        self.folder = os.path.realpath(folder or os.getcwd())
+
+    @cached_property
+    def root(self) -> str | None:
+        """The top of the worktree. Found without git, so that a repository is one even where git fails."""
+        folder = self.folder
+        while not os.path.exists(os.path.join(folder, ".git")):
+            folder, child = os.path.dirname(folder), folder
+            if folder == child:
+                return None
+        return folder
+
+    def git(self, *arguments: str) -> str | None:
+        """None if git is missing or fails."""
+        import subprocess
+
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=_GIT_TIMEOUT_S,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+        return None if done.returncode else done.stdout.removesuffix("\n")
+
+    @cached_property
+    def _config(self) -> dict[str, str]:
+        wanted = r"^(runar\.project|remote\.origin\.url|user\.name)$"
+        parts = (self.git("config", "--null", "--show-scope", "--get-regexp", wanted) or "").split("\0")
+        settings = [(scope, *pair.partition("\n")[::2]) for scope, pair in zip(parts[::2], parts[1::2], strict=False)]
+        # A user-wide project would make every repository the same one.
+        return {key: value for scope, key, value in settings if scope == "local" or key == "user.name"}
+
+    @property
+    def user_name(self) -> str | None:
+        return self._config.get("user.name")
+
+    @cached_property
+    def project(self) -> str:
+        named = self._config.get("runar.project") or project_of_origin(self._config.get("remote.origin.url", ""))
+        return named or self._name_by_path()
+
+    def _name_by_path(self) -> str:
+        from hashlib import sha256
+
+        common = self.git("rev-parse", "--git-common-dir") if self.root else None
+        main = os.path.realpath(os.path.join(self.folder, common)) if common else self.root or self.folder
+        if os.path.basename(main) == ".git":
+            main = os.path.dirname(main)
+        name = re.sub(r"[^\w.-]+", "-", os.path.basename(main))[:60] or "root"
+        return f"{name}-{sha256(os.fsencode(main)).hexdigest()[:8]}"
+
+    def link(self, project: str) -> None:
+        if not self.root or self.git("config", "--local", "--", "runar.project", project) is None:
+            raise RunarError("This folder is not in a git repository that git can write to; run it in one.")
+
+
+def project_of_origin(url: str) -> str | None:
+    """`host/owner/repo`, for ssh and https alike, without credentials or port. None for a local path."""
+    found = re.fullmatch(r"(?!file:)[\w+]+://(?:.*@)?([^/:@]+)(?::\d*)?/+([^?#]+).*", url) or re.fullmatch(
+        r"(?:[^/]*@)?([^/:@\\]{2,}):(?!//)/*(.+)", url
+    )
+    return found and f"{found[1]}/{found[2].rstrip('/').removesuffix('.git')}".lower()

@@ -1,0 +1,93 @@
+"""`init` and `config`."""
+
+import click
+
+from runar_core.cli.output import json_option, print_json, print_table, report, warn
+from runar_core.errors import RunarError
+from runar_core.home import SETTINGS, Home, masked, setting_key
+from runar_core.memory.memory import Memory
+
+
+@click.command()
+@click.option("--interactive", is_flag=True, help="Ask for the settings first.")
+@json_option
+@click.pass_context
+def init(context: click.Context, interactive: bool, as_json: bool) -> None:
+    """Create Runar's home, and say what it will use."""
+    if interactive:
+        context.invoke(wizard)
+    with Memory() as memory:
+        facts = {"home": memory.home.folder, "author": memory.author, "project": memory.project()}
+    lines = [f"{name.capitalize():<9}{value}" for name, value in facts.items()]
+    report(as_json, facts, "\n".join([*lines, "", 'Ready. Try: runar save "A title" "What you learned"']))
+
+
+@click.group()
+def config() -> None:
+    """Read and change settings. The environment beats the file."""
+
+
+@config.command()
+@json_option
+def path(as_json: bool) -> None:
+    """Print where the settings file is."""
+    file = Home().env_file
+    report(as_json, {"path": file}, file)
+
+
+@config.command()
+@json_option
+def show(as_json: bool) -> None:
+    """List the settings, with passwords masked."""
+    values = Home().shown_settings()
+    if as_json:
+        print_json({"settings": values})
+    else:
+        rows = [(key, values.get(key, ""), SETTINGS.get(key, "")) for key in {**SETTINGS, **values}]
+        print_table(("Setting", "Value", "Meaning"), rows, wide=("Value", "Meaning"))
+
+
+@config.command()
+@click.argument("key")
+@json_option
+def get(key: str, as_json: bool) -> None:
+    """Print one setting, with any password masked."""
+    key = setting_key(key)
+    value = Home().shown_settings().get(key)
+    if value is None:
+        raise RunarError(f"{key} is not set; `runar config set {key} VALUE` sets it.")
+    report(as_json, {"key": key, "value": value}, value)
+
+
+@config.command("set")
+@click.argument("key")
+@click.argument("value")
+@json_option
+def set_(key: str, value: str, as_json: bool) -> None:
+    """Store a setting."""
+    key, home = setting_key(key), Home()
+    home.store_setting(key, value)
+    if key not in SETTINGS:
+        warn(f"Runar does not read {key} from its settings; `runar config show` lists those it does.")
+    elif home.setting(key) != value:
+        warn(f"{key} is also set in the environment, which wins.")
+    report(as_json, {"key": key, "value": masked(key, value)}, f"{key}={masked(key, value)}")
+
+
+@config.command()
+@click.argument("key")
+@json_option
+def unset(key: str, as_json: bool) -> None:
+    """Remove a setting."""
+    key = setting_key(key)
+    Home().store_setting(key, None)
+    report(as_json, {"key": key, "value": None}, f"{key} is unset.")
+
+
+@config.command()
+def wizard() -> None:
+    """Ask for the common settings."""
+    with Memory() as memory:
+        author = click.prompt("Your name, as teammates will see it", default=memory.author, err=True)
+        memory.home.store_setting("RUNAR_AUTHOR", author)
+        warn(f"Stored in {memory.home.env_file}.")

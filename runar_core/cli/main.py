@@ -1,0 +1,80 @@
+"""The `runar` command. Each subcommand's module is imported only when it runs."""
+
+import gc
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from runar_core import __version__
+
+COMMANDS = {
+    "save": "writing",
+    "edit": "writing",
+    "verify": "writing",
+    "forget": "writing",
+    "restore": "writing",
+    "get": "showing",
+    "history": "showing",
+    "search": "finding",
+    "list": "finding",
+    "stats": "finding",
+    "import": "transfer",
+    "export": "transfer",
+    "sync": "sync",
+    "store": "store",
+    "init": "config",
+    "config": "config",
+    "mcp-muninn": "serving",
+    "demo": "demo",
+}
+
+
+class Runar(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(import_module(f"runar_core.cli.{COMMANDS[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError, EOFError):
+            raise
+        except Exception as error:
+            from runar_core.cli.output import one_line
+            from runar_core.errors import explain, redacted
+
+            if isinstance(error, click.exceptions.NoArgsIsHelpError):
+                raise
+            if isinstance(error, click.UsageError):
+                # It repeats the stray argument, which may be a URL with its password.
+                raise click.UsageError(one_line(redacted(error.format_message())), error.ctx) from None
+            if isinstance(error, click.ClickException):
+                raise
+            raise click.ClickException(one_line(explain(error))) from None
+
+
+@click.group(cls=Runar, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="runar")
+def runar() -> None:
+    """Memory for AI coding tools that works offline and syncs across a team."""
+
+
+def main() -> None:
+    # Bulk commands make millions of tuples and no cycles; the default threshold would scan them over and over.
+    gc.set_threshold(100_000)
+    # A thread that comes back from SQLite or the network should not wait 5 ms for its turn.
+    sys.setswitchinterval(0.0005)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        runar(prog_name="runar")
+    finally:
+        gc.freeze()  # Spares the exit a walk through every imported module.

@@ -1,0 +1,110 @@
+"""Printing for people and for scripts. Stored text never reaches a terminal as a control sequence."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+import msgspec
+
+from runar_core.errors import RunarError
+
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_PROGRESS_AFTER_S = 0.3
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else on stdout.")
+project_option = click.option("-p", "--project", help="The project, if not this folder's.")
+yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
+COUNT = click.IntRange(1, 2**31)
+
+
+def plain(text: str) -> str:
+    return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return plain(" ".join(text.split()))
+
+
+def say(text: str = "") -> None:
+    click.echo(plain(text))
+
+
+def warn(text: str) -> None:
+    click.echo(one_line(text), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(msgspec.json.encode(value))
+
+
+def report(as_json: bool, value: Any, text: str) -> None:
+    print_json(value) if as_json else say(text)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, wide: Sequence[str] = ()) -> None:
+    """Only the `wide` columns wrap, so that an id can always be copied. Lines after a cell's first are dim."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:
+        first, *rest = value if isinstance(value, tuple) else (value,)
+        return Text.assemble(one_line(str(first)), *(("\n" + one_line(line), "dim") for line in rest if line))
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, no_wrap=heading not in wide, overflow="fold")
+    for row in rows:
+        table.add_row(*map(cell, row))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def confirm(question: str, yes: bool, flag: str = "--yes", *, shown: str = "") -> None:
+    """Returns only if a person at a terminal, or the flag, agreed."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise RunarError(f"{question} There is no terminal to ask at; add {flag} to go ahead.")
+    if shown:
+        click.echo(plain(shown), err=True)
+    click.confirm(one_line(question), abort=True, err=True)
+
+
+@contextmanager
+def progress_bar(*, at_once: bool = False) -> Iterator[Callable[[str, float | None], None]]:
+    """Yields `advance(step, share or None)`. The bar appears at a terminal, once the work has proved long."""
+    show_at = 0 if at_once else time.monotonic() + _PROGRESS_AFTER_S
+    bar = None
+    with ExitStack() as stack:
+
+        def advance(step: str, share: float | None) -> None:
+            nonlocal bar
+            if bar is None:
+                if time.monotonic() < show_at or not sys.stderr.isatty():
+                    return
+                from rich.console import Console
+                from rich.progress import (
+                    BarColumn,
+                    Progress,
+                    TaskProgressColumn,
+                    TextColumn,
+                    TimeElapsedColumn,
+                )
+
+                columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+                bar = Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), transient=True)
+                stack.enter_context(bar).add_task("", total=None if share is None else 1)
+            bar.update(bar.task_ids[0], description=one_line(step), completed=share)
+
+        yield advance

@@ -1,0 +1,47 @@
+"""`store`: a private Postgres."""
+
+from pathlib import Path
+
+import click
+
+from runar_core.cli.output import json_option, progress_bar, report
+from runar_core.home import Home, masked
+from runar_core.private_store.server import PrivateStore
+
+
+def private_store() -> PrivateStore:
+    home = Home()
+    home.create()
+    return PrivateStore(Path(home.path("store")))
+
+
+@click.group()
+def store() -> None:
+    """Run a private Postgres on this machine's loopback."""
+
+
+@store.command()
+@json_option
+def up(as_json: bool) -> None:
+    """Start it. The first start installs Postgres and pgvector from conda-forge."""
+    with progress_bar(at_once=True) as advance:
+        advance("Starting Postgres", None)
+        shown = masked("", private_store().up())
+    text = f'The store is up at {shown}\nUse it with: runar sync init "$(runar store url)"'
+    report(as_json, {"running": True, "store": shown}, text)
+
+
+@store.command()
+@json_option
+def down(as_json: bool) -> None:
+    """Stop it. Its data stays."""
+    stopped = private_store().down()
+    report(as_json, {"running": False}, "The store is stopped." if stopped else "The store was not running.")
+
+
+@store.command()
+@json_option
+def url(as_json: bool) -> None:
+    """Print its URL, password included."""
+    address = private_store().url()
+    report(as_json, {"url": address}, address)

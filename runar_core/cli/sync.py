@@ -1,0 +1,176 @@
+"""`sync`: joining a store, and exchanging rows with it. Only those commands import the Postgres driver."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from runar_core.cli import sync_state
+from runar_core.cli.output import COUNT, confirm, counted, json_option, progress_bar, report
+from runar_core.cli.sync_state import remote_option
+from runar_core.errors import RunarError
+from runar_core.memory import dates
+from runar_core.memory.memory import Memory
+from runar_core.sharing import policy
+
+if TYPE_CHECKING:
+    from runar_sync.reconciler import Reconciler, Tally
+
+limit_option = click.option("--limit", type=COUNT, help="Stop after this many rows.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only count.")
+
+
+@click.group(commands=sync_state.COMMANDS)
+def sync() -> None:
+    """Share memory through Postgres."""
+
+
+@sync.command()
+@click.argument("url", required=False)
+@click.option("--workspace", help="The schema to use in that database.  [default: runar]")
+@click.option("--share", "projects", metavar="PROJECT", multiple=True, help="A project to link. Repeatable.")
+@click.option("--personal", is_flag=True, help="The store is yours alone: link all that has no other remote.")
+@click.option("--manual", is_flag=True, help="Do not start auto-sync.")
+@click.option("--force", is_flag=True, help="Re-point an existing remote.")
+@click.option("--remote", default="team", show_default=True, help="The name to give it.")
+@json_option
+def init(
+    url: str | None,
+    workspace: str | None,
+    projects: Sequence[str],
+    personal: bool,
+    manual: bool,
+    force: bool,
+    remote: str,
+    as_json: bool,
+) -> None:
+    """Check a store, create its workspace if need be, and remember it."""
+    from runar_core.sharing import joining
+    from runar_core.sharing.status import status
+
+    with Memory() as memory:
+        url = url or memory.home.setting("RUNAR_SYNC_URL")
+        if not url and not sys.stdin.isatty():
+            raise RunarError("There is no URL; give one, or set RUNAR_SYNC_URL.")
+        url = url or click.prompt("The store's URL", hide_input=True, err=True)
+        joining.init(memory, url, name=remote, workspace_name=workspace, share=projects, personal=personal, force=force)
+        [joined] = status(memory, remote)["remotes"]
+    text = f"The remote {remote} is the workspace {joined['workspace']} at {joined['store']}.\n"
+    if joined["shared"] or joined["personal"]:
+        text += f"Shared: {', '.join(joined['shared']) or 'all that has no other remote'}."
+    else:
+        text += "Nothing is shared yet: `runar sync share` links a project, `runar sync bootstrap` gets the team's."
+    report(as_json, joined, text)
+
+
+@sync.command()
+@click.argument("project", required=False)
+@remote_option
+@json_option
+def share(project: str | None, remote: str | None, as_json: bool) -> None:
+    """Link a project to a remote, existing entries included."""
+    with Memory() as memory:
+        project, target = memory.project(project), policy.one_remote(memory.replica, remote)
+        policy.share(memory.replica, project, target)
+    text = f"{project} now goes to {target.name}, apart from its private entries."
+    report(as_json, {"project": project, "remote": target.name, "status": "shared"}, text)
+
+
+@sync.command()
+@click.argument("project", required=False)
+@remote_option
+@json_option
+def unshare(project: str | None, remote: str | None, as_json: bool) -> None:
+    """Unlink a project. What was sent stays in the store."""
+    with Memory() as memory:
+        project = memory.project(project)
+        remote = policy.unshare(memory.replica, project, remote)
+    text = f"{project} no longer syncs with {remote}."
+    report(as_json, {"project": project, "remote": remote, "status": "unshared"}, text)
+
+
+def run_exchange(
+    memory: Memory, remote: str | None, step: "Callable[[Reconciler], Tally]", page_rows: int | None = None
+) -> "Tally":
+    from runar_core.sharing.exchange import exchange
+
+    with progress_bar() as advance:
+        return exchange(memory, remote, step, advance, page_rows)
+
+
+def print_tally(tally: "Tally", as_json: bool, dry_run: bool = False) -> None:
+    text = f"Pushed {tally.pushed:,}, pulled {tally.pulled:,}."
+    if dry_run:
+        text = f"Would push {tally.pushed:,} and pull {tally.pulled:,}."
+    if tally.conflicts:
+        text += f" {counted(tally.conflicts, 'conflict')}: see `runar sync conflicts`."
+    if tally.parked:
+        text += f" {counted(tally.parked, 'change')} parked: see `runar sync status`."
+    report(as_json, asdict(tally), text)
+
+
+@sync.command()
+@limit_option
+@dry_run_option
+@remote_option
+@json_option
+def push(limit: int | None, dry_run: bool, remote: str | None, as_json: bool) -> None:
+    """Send this machine's changes."""
+    from runar_core.sharing.exchange import would_push
+
+    with Memory() as memory:
+        tally = would_push(memory, remote, limit) if dry_run else run_exchange(memory, remote, lambda r: r.push(limit))
+    print_tally(tally, as_json, dry_run)
+
+
+@sync.command()
+@limit_option
+@dry_run_option
+@click.option("--since", help="Also re-read what was pushed since a date, or within an age such as 7d.")
+@remote_option
+@json_option
+def pull(limit: int | None, dry_run: bool, since: str | None, remote: str | None, as_json: bool) -> None:
+    """Fetch the changes of others."""
+    from runar_core.sharing.exchange import would_pull
+
+    with Memory() as memory:
+        since_us = dates.since_us(since, memory.replica.now_us()) if since else None
+        if dry_run:
+            tally = would_pull(memory, remote, limit, since_us)
+        else:
+            tally = run_exchange(memory, remote, lambda reconciler: reconciler.pull(limit, since_us))
+    print_tally(tally, as_json, dry_run)
+
+
+@sync.command()
+@remote_option
+@json_option
+def now(remote: str | None, as_json: bool) -> None:
+    """Pull, then push."""
+    with Memory() as memory:
+        print_tally(run_exchange(memory, remote, lambda reconciler: reconciler.sync()), as_json)
+
+
+@sync.command()
+@click.option("-p", "--project", "projects", multiple=True, help="Only this project. Repeatable.")
+@click.option("--page-size", type=click.IntRange(1, 100_000), help="Rows to commit at a time.")
+@click.option("--yes-i-know", is_flag=True, help="Also link projects whose entries here the team would then get.")
+@remote_option
+@json_option
+def bootstrap(
+    projects: Sequence[str], page_size: int | None, yes_i_know: bool, remote: str | None, as_json: bool
+) -> None:
+    """Link the store's projects, later ones too, and pull them."""
+    from runar_core.sharing import joining
+
+    with Memory() as memory:
+        offers = joining.offers(memory, remote, projects)
+        for offer in offers:
+            if offer.uploads:
+                question = f"Upload the entries that are already here in {', '.join(offer.uploads)}"
+                confirm(f"{question} to {offer.remote.name}?", yes_i_know, "--yes-i-know")
+        for offer in offers:
+            joining.accept(memory, offer)
+        print_tally(run_exchange(memory, remote, lambda reconciler: reconciler.pull(), page_size), as_json)

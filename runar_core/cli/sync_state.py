@@ -1,0 +1,99 @@
+"""The `sync` commands that only look at this machine."""
+
+from typing import Any
+
+import click
+
+from runar_core.cli.output import counted, json_option, one_line, print_json, print_table, report, say
+from runar_core.memory import dates, versions
+from runar_core.memory.memory import Memory
+from runar_core.memory.stored import short_id
+from runar_core.sharing import policy
+from runar_core.sharing.status import status as read_status
+from runar_sync import links
+
+remote_option = click.option("--remote", help="The remote to act on, rather than all.")
+
+
+@click.command()
+@remote_option
+@json_option
+def status(remote: str | None, as_json: bool) -> None:
+    """Say whether your work has reached the team, and if not, why."""
+    with Memory() as memory:
+        state, now_us = read_status(memory, remote), memory.replica.now_us()
+    if as_json:
+        print_json(state)
+        return
+    if not state["remotes"]:
+        say("There is no remote, so everything stays on this machine. `runar sync init URL` adds one.")
+    for one in state["remotes"]:
+        say("\n".join(_remote_lines(one, state["daemon"], now_us)))
+    if state["unshared"]:
+        say(one_line(f"On this machine only: {', '.join(state['unshared'])}"))
+
+
+def _remote_lines(remote: dict[str, Any], daemon: bool, now_us: int) -> list[str]:
+    def when(key: str) -> str:
+        return dates.age(remote[key], now_us) if remote[key] else "never"
+
+    if remote["pending"]:
+        verdict = f"{counted(remote['pending'], 'change')} not sent yet; the oldest was made {when('oldestPendingAt')}."
+        verdict += "" if daemon or remote["lastError"] else " Auto-sync is not running: run `runar sync now`."
+    elif remote["parked"]:
+        verdict = f"{counted(remote['parked'], 'change')} could not be synced."
+    else:
+        verdict = "all your work has reached it." if remote["shared"] else "nothing is shared with it."
+    facts = [
+        ("store", f"{remote['store']}, workspace {remote['workspace']}" + ", personal" * remote["personal"]),
+        ("shared", ", ".join(remote["shared"])),
+        (
+            "synced",
+            f"pushed {when('lastPushAt')}, pulled {when('lastPullAt')}; auto-sync {'on' if daemon else 'off'}",
+        ),
+        ("error", remote["lastError"]),
+        ("conflicts", remote["conflicts"] and f"{remote['conflicts']:,}: see `runar sync conflicts`"),
+        *(("parked", f"{row['table']} {row['id']}: {row['reason']}") for row in remote["parkedRows"]),
+    ]
+    return [
+        f"{remote['name']}: {verdict}",
+        *(f"  {name:<10}{one_line(value)}" for name, value in facts if value),
+    ]
+
+
+@click.command()
+@click.option("--dismiss", metavar="ID", help="Accept the winner, for an entry or for one losing version.")
+@remote_option
+@json_option
+def conflicts(dismiss: str | None, remote: str | None, as_json: bool) -> None:
+    """List the edits that lost to one made at the same time."""
+    with Memory() as memory:
+        if dismiss:
+            count = versions.dismiss(memory, dismiss)
+            report(
+                as_json,
+                {"dismissed": count},
+                f"Dismissed {counted(count, 'conflict')}; history keeps the text.",
+            )
+            return
+        scopes = links.cursors(memory.replica, policy.one_remote(memory.replica, remote).name) if remote else None
+        found = [versions.described(conflict) for conflict in versions.open_conflicts(memory, scopes)]
+        if as_json or not found:
+            report(as_json, {"conflicts": found}, "There are no conflicts.")
+            return
+        rows = [
+            (
+                short_id(memory, conflict["id"]),
+                conflict["version"][:10],
+                *(
+                    (f"{side['author']}: {side['title']}", side["content"][:200])
+                    for side in (conflict["winner"], conflict["loser"])
+                ),
+            )
+            for conflict in found
+        ]
+    print_table(("ID", "Version", "Kept", "Lost"), rows, wide=("Kept", "Lost"))
+    say("\nTake the lost one: runar restore ID --version VERSION\nKeep the winner:   runar sync conflicts --dismiss ID")
+
+
+COMMANDS = [status, conflicts]

@@ -1,0 +1,60 @@
+"""`import` and `export`."""
+
+import os
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import BinaryIO
+
+import click
+import msgspec
+
+from runar_core.cli.output import COUNT, counted, json_option, progress_bar, report, warn
+from runar_core.errors import RunarError
+from runar_core.files import replacing
+from runar_core.memory.memory import Memory
+
+
+@click.command("import")
+@click.argument("file")
+@click.option("-p", "--project", help="The project for lines that name none, if not this folder's.")
+@json_option
+def import_(file: str, project: str | None, as_json: bool) -> None:
+    """Read entries from a JSON Lines file; - is stdin."""
+    from runar_core.memory.importing import import_file
+
+    with (
+        sys.stdin.buffer if file == "-" else open(file, "rb") as lines,
+        Memory() as memory,
+        progress_bar() as advance,
+    ):
+        size = os.fstat(lines.fileno()).st_size
+        result = import_file(memory, lines, project, lambda read: advance("Importing", read / max(size, read)))
+    for error in result.errors:
+        warn(f"line {error['line']}: {error['error']}")
+    counts = f"Imported {result.imported:,}, skipped {result.skipped:,} already here, rejected {result.rejected:,}."
+    report(as_json, asdict(result), counts)
+    if result.rejected:
+        raise RunarError(f"{counted(result.rejected, 'line')} rejected; correct and import the file again.")
+
+
+@click.command()
+@click.option("--type", help="Only entries of this type.")
+@click.option("-o", "--output", metavar="FILE", help="Write to a file rather than to stdout.")
+@click.option("--limit", type=COUNT, help="Only entries, and at most this many.")
+@click.option("-p", "--project", help="One project, rather than all.")
+@json_option
+def export(type: str | None, output: str | None, limit: int | None, project: str | None, as_json: bool) -> None:
+    """Write entries, with their history, as JSON Lines."""
+    from runar_core.memory.exporting import export
+
+    to_file = output not in (None, "-")
+    count = 0
+    with Memory() as memory, ExitStack() as stack:
+        file: BinaryIO = stack.enter_context(replacing(output)) if output and to_file else sys.stdout.buffer
+        for line in export(memory, project=project, type=type, limit=limit):
+            file.write(msgspec.json.encode(line) + b"\n")
+            count += 1
+        file.flush()
+    if to_file:
+        report(as_json, {"exported": count, "output": output}, f"Wrote {counted(count, 'line')} to {output}.")

@@ -1,0 +1,143 @@
+"""`save`, `edit`, `verify`, `forget` and `restore`."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from runar_core.cli.output import confirm, json_option, one_line, print_json, project_option, say, yes_option
+from runar_core.cli.showing import card
+from runar_core.errors import RunarError
+from runar_core.memory import writing
+from runar_core.memory.cleaning import MAX_CONTENT
+from runar_core.memory.memory import Memory
+from runar_core.memory.records import TYPES
+from runar_core.memory.stored import Stored, look_up, short_id
+from runar_core.memory.writing import Changes, Outcome
+from runar_core.sharing.policy import LOCAL_ONLY
+
+
+def field_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--type", help=f"One of {', '.join(TYPES)}."),
+        click.option("--tags", metavar="A,B", help="Tags, separated by commas."),
+        click.option("--reason", help="Why it is so."),
+        click.option("--path", "paths", multiple=True, help="A file or folder that it is about. Repeatable."),
+        click.option("--confidence", help="From 0 to 1, or observed, inferred or speculative."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def read_stdin() -> str:
+    """Reads little past the limit, so that an endless input is refused at once."""
+    with click.open_file("-", encoding="utf-8-sig") as stdin:
+        text: str = stdin.read(MAX_CONTENT + 2)
+    if len(text) > MAX_CONTENT + 1:
+        raise RunarError(f"The input is over the limit of {MAX_CONTENT:,} characters; shorten or split it.")
+    return text.removesuffix("\n")
+
+
+def changes_from(content: str | None, paths: Sequence[str], **fields: Any) -> Changes:
+    return Changes(content=read_stdin() if content == "-" else content, paths=list(paths) or None, **fields)
+
+
+def print_outcomes(memory: Memory, outcomes: Sequence[Outcome], as_json: bool) -> None:
+    if as_json:
+        results = [
+            {"id": outcome.stored.id, "status": outcome.status, "destination": outcome.destination}
+            | ({"note": outcome.note} if outcome.note else {})
+            for outcome in outcomes
+        ]
+        print_json(results[0] | ({"results": results} if len(results) > 1 else {}))
+        return
+    for status, stored, destination, note in outcomes:
+        where = "stays on this machine only" if destination == LOCAL_ONLY else f"goes to {destination}"
+        done = "Already saved as" if status == "duplicate" else status.capitalize()
+        say(one_line(f"{done} {short_id(memory, stored.id)} in {stored.project}; it {where}. {note or ''}"))
+
+
+@click.command()
+@click.argument("title")
+@click.argument("content", default="")
+@field_options
+@click.option("--topic-key", help="A later save with the same key updates this entry.")
+@click.option("--private", is_flag=True, help="Never share it with a team.")
+@project_option
+@json_option
+def save(topic_key: str | None, private: bool, project: str | None, as_json: bool, **fields: Any) -> None:
+    """Save an entry. A CONTENT of - is read from stdin."""
+    with Memory() as memory:
+        outcome = writing.save(memory, changes_from(**fields), project=project, topic_key=topic_key, private=private)
+        print_outcomes(memory, [outcome], as_json)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--title", help="The new title.")
+@click.option("--content", help="The new content; - reads stdin.")
+@field_options
+@project_option
+@json_option
+def edit(id: str, project: str | None, as_json: bool, **fields: Any) -> None:
+    """Change an entry; with no option, in $EDITOR."""
+    with Memory() as memory:
+        stored = look_up(memory, id, project, forgotten=False)
+        changes = changes_from(**fields)
+        outcome = writing.edit(memory, stored, changes) if changes != Changes() else _edit_in_editor(memory, stored)
+        print_outcomes(memory, [outcome], as_json)
+
+
+def _edit_in_editor(memory: Memory, stored: Stored) -> Outcome:
+    """The first line is the title. A refused text goes back into the editor rather than being lost."""
+    entry = stored.entry
+    text = original = f"{' '.join(entry.title.splitlines())}\n\n{entry.content}\n"
+    while True:
+        text = click.edit(text, extension=".md", require_save=False) or ""
+        if text == original.replace("\r\n", "\n"):
+            return writing.edit(memory, stored, Changes(title=entry.title))
+        title, _, content = text.lstrip().partition("\n")
+        try:
+            return writing.edit(memory, stored, Changes(title=title, content=content.strip("\n")))
+        except RunarError as error:
+            if not (sys.stdin.isatty() and click.confirm(f"{one_line(str(error))} Edit again?", True, err=True)):
+                raise
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@yes_option
+@project_option
+@json_option
+def verify(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) -> None:
+    """Vouch for entries, release held ones, or accept proposed edits."""
+    with Memory() as memory:
+        outcomes = []
+        for stored in [look_up(memory, id, project, forgotten=False) for id in ids]:
+            confirm(f"Verify {short_id(memory, stored.id)}?", yes, shown=card(stored))
+            outcomes.append(writing.verify(memory, stored))
+        print_outcomes(memory, outcomes, as_json)
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@project_option
+@json_option
+def forget(ids: Sequence[str], project: str | None, as_json: bool) -> None:
+    """Hide entries everywhere. `restore` undoes it."""
+    with Memory() as memory:
+        found = [look_up(memory, id, project) for id in ids]
+        print_outcomes(memory, [writing.forget(memory, stored) for stored in found], as_json)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--version", help="A past version from `history`, or a prefix of one.")
+@project_option
+@json_option
+def restore(id: str, version: str | None, project: str | None, as_json: bool) -> None:
+    """Bring back a forgotten entry, or a past version of one."""
+    with Memory() as memory:
+        print_outcomes(memory, [writing.restore(memory, look_up(memory, id, project), version)], as_json)

@@ -1,0 +1,91 @@
+"""The folder that holds a machine's data, and the settings in it."""
+
+import os
+import re
+import stat
+from functools import cached_property
+
+from runar_core.errors import RunarError
+
+SETTINGS = {
+    "RUNAR_AUTHOR": "The name on what you save. Default: git's user.name, else the login.",
+    "RUNAR_MCP_PROJECTS": "Other projects that a server started in a repository may use: a,b or *.",
+    "RUNAR_SYNC_URL": "The store's URL, for `sync init` when it is given none.",
+}
+
+
+class Home:
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        chosen = folder or os.environ.get("RUNAR_HOME") or "~/.runar-forge"
+        self.folder = os.path.abspath(os.path.expanduser(chosen))
+        self.env_file = self.path(".env")
+        self.replica_file = self.path("replica.db")
+        self.index_file = self.path("index.db")
+
+    def path(self, *names: str) -> str:
+        return os.path.join(self.folder, *names)
+
+    def create(self) -> None:
+        if os.path.exists(self.replica_file):
+            return
+        os.makedirs(self.folder, mode=0o700, exist_ok=True)
+        # A sticky folder, such as /tmp, is not ours to close.
+        if not os.stat(self.folder).st_mode & stat.S_ISVTX:
+            os.chmod(self.folder, 0o700)
+
+    @cached_property
+    def stored_settings(self) -> dict[str, str]:
+        return {key.upper(): value for key, value in self._read_file().items() if value}
+
+    def _read_file(self) -> dict[str, str | None]:
+        if not os.path.exists(self.env_file):
+            return {}
+        from dotenv import dotenv_values
+
+        try:
+            return dotenv_values(self.env_file, encoding="utf-8-sig", interpolate=False)
+        except UnicodeDecodeError:
+            raise RunarError(f"{self.env_file} is not UTF-8; save it as UTF-8, then try again.") from None
+
+    def setting(self, key: str, default: str = "") -> str:
+        """The process environment beats the file."""
+        return os.environ.get(key) or self.stored_settings.get(key, default)
+
+    def shown_settings(self) -> dict[str, str]:
+        """Every setting that has a value, fit to be printed."""
+        keys = sorted(key for key in {*self.stored_settings, *os.environ} if key.startswith("RUNAR_"))
+        return {key: masked(key, self.setting(key)) for key in keys if self.setting(key)}
+
+    def store_setting(self, key: str, value: str | None) -> None:
+        """None removes it. Comments and other lines stay."""
+        from dotenv import set_key, unset_key
+        from filelock import FileLock
+
+        if value is not None and not value.isprintable():
+            raise RunarError("A setting is one line of printable text; correct the value.")
+        self.create()
+        with FileLock(self.env_file + ".lock", mode=0o600):
+            os.close(os.open(self.env_file, os.O_CREAT, 0o600))
+            spellings = [name for name in self._read_file() if name.upper() == key]
+            for name in spellings:
+                if value is None or name != key:
+                    unset_key(self.env_file, name)
+            if value is not None:
+                set_key(self.env_file, key, value)
+            os.chmod(self.env_file, 0o600)
+        vars(self).pop("stored_settings", None)
+
+
+def setting_key(typed: str) -> str:
+    """`author` and `runar_author` both mean RUNAR_AUTHOR."""
+    key = "RUNAR_" + typed.upper().replace("-", "_").removeprefix("RUNAR_")
+    if not re.fullmatch(r"[A-Z0-9_]+", key):
+        raise RunarError("A setting's name has only letters, digits and _; see `runar config show`.")
+    return key
+
+
+def masked(key: str, value: str) -> str:
+    if re.search(r"(KEY|TOKEN|SECRET|PASSWORD)$", key):
+        return "***"
+    value = re.sub(r"(://[^:/@]*:).*@", r"\1***@", value)
+    return re.sub(r"(?i)(password\s*=\s*)('(\\.|[^'])*'|[^&\s]*)", r"\1***", value)

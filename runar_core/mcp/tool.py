@@ -1,0 +1,101 @@
+"""Declaring a tool: one Struct gives its schema and checks its arguments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+from msgspec import inspect
+
+from runar_core.errors import RunarError
+from runar_core.memory.memory import Memory
+
+MAX_RESULT_CHARACTERS = 9_900
+"""Editors cut or hide a longer result."""
+
+_JSON_TYPES = {
+    inspect.StrType: "string",
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.BoolType: "boolean",
+}
+
+
+def about(description: str) -> msgspec.Meta:
+    return msgspec.Meta(description=description)
+
+
+class Arguments(msgspec.Struct, rename="camel", kw_only=True):
+    project_id: Annotated[str | None, about("Default: this repository")] = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[msgspec.Struct]
+    handler: Callable[[Memory, Any], object]
+    read_only: bool
+
+    def schema(self) -> dict[str, Any]:
+        """Flat, as editors drop or mangle unions. The Struct may accept more forms than this offers."""
+        info = inspect.type_info(self.arguments)
+        assert isinstance(info, inspect.StructType)
+        schema: dict[str, Any] = {
+            "type": "object",
+            "properties": {f.encode_name: _property(f.type) for f in info.fields},
+        }
+        required = [field.encode_name for field in info.fields if field.required]
+        return schema | ({"required": required} if required else {})
+
+    def call(self, memory: Memory, given: dict[str, Any]) -> str:
+        """A null counts as left out, and unknown arguments are ignored."""
+        try:
+            known = {name: value for name, value in given.items() if value is not None}
+            arguments = msgspec.convert(known, self.arguments, strict=False)
+        except msgspec.ValidationError as error:
+            raise RunarError(f"{error}; correct the arguments of {self.name}.") from None
+        result = self.handler(memory, arguments)
+        return result if isinstance(result, str) else as_text(result)
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(*, read_only: bool = False) -> Callable[[Callable[[Memory, Any], object]], Tool]:
+    """The function's name and docstring are the tool's, and its `arguments` annotation is the Struct."""
+
+    def register(handler: Callable[[Memory, Any], object]) -> Tool:
+        description = " ".join((handler.__doc__ or "").split())
+        declared = Tool(handler.__name__, description, get_type_hints(handler)["arguments"], handler, read_only)
+        TOOLS[declared.name] = declared
+        return declared
+
+    return register
+
+
+def as_text(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def fitted(build: Callable[[int], object], most: int) -> object:
+    """`build(n)` for the greatest n up to `most` whose result is short enough to send."""
+    low, high, trial = 0, most, most
+    while low < high:
+        if len(as_text(build(trial))) <= MAX_RESULT_CHARACTERS:
+            low = trial
+        else:
+            high = trial - 1
+        trial = (low + high + 1) // 2
+    return build(low)
+
+
+def _property(kind: inspect.Type) -> dict[str, Any]:
+    match kind:
+        case inspect.Metadata():
+            return _property(kind.type) | (kind.extra_json_schema or {})
+        case inspect.UnionType():
+            return _property(kind.types[0])
+        case inspect.ListType():
+            return {"type": "array", "items": _property(kind.item_type)}
+    return {"type": _JSON_TYPES[type(kind)]}

@@ -1,0 +1,132 @@
+"""The one gate for every read that an agent can cause. A query narrows what passes; it never widens it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec.json import encode
+
+from runar_core.errors import RunarError
+from runar_core.memory.holds import hold_reason
+from runar_core.memory.memory import Memory
+from runar_core.memory.projects import family, scopes_read
+from runar_core.memory.scopes import GLOBAL
+from runar_core.memory.stored import Stored, candidates, only
+from runar_sync.errors import BadRow
+from runar_sync.row import COLUMNS, Row
+from runar_sync.sqlite import transaction
+
+MIN_CONFIDENCE = 0.3
+_SCAN_PAGE = 1_000
+
+_STANDS = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE} AND {{0}}.held IS NOT 1"
+# An edge counts only inside its own scope, and only while the entry that supersedes stands.
+_SUPERSEDED = f"""
+    SELECT old.rid FROM edges
+    CROSS JOIN replica.rows old ON old.id = to_id AND old.tbl = 'entry' AND old.scope = edges.scope
+    CROSS JOIN replica.rows new ON new.id = from_id AND new.tbl = 'entry' AND new.scope = edges.scope
+    CROSS JOIN entries successor ON successor.rid = new.rid
+    WHERE edge_type = 'supersedes' AND from_id != to_id AND {_STANDS.format("successor")}
+"""
+
+
+class Gate:
+    """Made for one request. `scopes` is None for every project."""
+
+    def __init__(self, memory: Memory, scopes: Sequence[str] | None, *, wait: bool = True) -> None:
+        self.memory = memory
+        self.scopes = scopes
+        self._wait = wait
+        self._caught_up = False
+        self.values: dict[str, Any] = {f"scope{number}": scope for number, scope in enumerate(scopes or ())}
+        self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(':' + name for name in self.values)})"
+        self.stands = f"{_STANDS.format('e')} AND e.rid NOT IN ({_SUPERSEDED})"
+        self.condition = f"{self.in_scope} AND {self.stands}"
+        """SQL on `entries e`. Its rows may be unscanned still: show them through `admit`, count after `scan`."""
+
+    @classmethod
+    def of(cls, memory: Memory, named: str | None, *, everywhere: bool = False) -> "Gate":
+        """For a project and `global`; with `everywhere`, for all that the caller may read."""
+        if everywhere and not named and _open_projects(memory) is None:
+            return cls(memory, None)
+        return cls(memory, scopes_read(memory, allowed_project(memory, named)))
+
+    def query(self, sql: str, **values: Any) -> list[tuple[Any, ...]]:
+        """Runs on the index, once that has caught up."""
+        if not self._caught_up:
+            self.memory.index.catch_up() if self._wait else self.memory.index.catch_up_if_quick()
+            self._caught_up = True
+        return self.memory.index.db.execute(sql, self.values | values).fetchall()
+
+    def admit(self, choose: Callable[[], Sequence[int]]) -> dict[int, Stored]:
+        """The entries at the rids that `choose` picks with `condition`, in its order, scanned as they are now.
+
+        If one turns out to be held, `choose` runs again, so that it leaves no gap to be noticed by.
+        """
+        while True:
+            rids = choose()
+            loaded = self.load(rids)
+            if not self._record_verdicts(loaded, only_held=True):
+                return {rid: loaded[rid] for rid in rids if rid in loaded and not loaded[rid].entry.forgotten}
+
+    def load(self, rids: Sequence[int]) -> dict[int, Stored]:
+        """Ungated. It leaves out what was purged or damaged since it was indexed."""
+        loaded = {}
+        query = f"SELECT rid, {COLUMNS} FROM replica.rows WHERE rid IN (SELECT value FROM json_each(:rids))"
+        for rid, *row in self.query(query, rids=encode(rids).decode()):
+            try:
+                loaded[rid] = Stored.of(Row._make(row))
+            except BadRow:
+                continue
+        return loaded
+
+    def scan(self) -> None:
+        """Gives every entry in scope a verdict, so that `condition` can be counted."""
+        query = f"SELECT rid FROM entries WHERE +{self.in_scope} AND held IS NULL AND rid > :after ORDER BY rid"
+        after = 0
+        while rids := [rid for (rid,) in self.query(f"{query} LIMIT {_SCAN_PAGE}", after=after)]:
+            self._record_verdicts(self.load(rids), only_held=False)
+            after = rids[-1]
+
+    def _record_verdicts(self, loaded: dict[int, Stored], *, only_held: bool) -> bool:
+        verdicts = [(bool(hold_reason(self.memory, stored)), rid, stored.row.nonce) for rid, stored in loaded.items()]
+        verdicts = [verdict for verdict in verdicts if verdict[0] or not only_held]
+        if verdicts:
+            with transaction(db := self.memory.index.db):
+                db.executemany(
+                    """UPDATE entries SET held = ?1
+                    WHERE rid = ?2 AND (SELECT nonce FROM replica.rows WHERE rid = ?2) = ?3""",
+                    verdicts,
+                )
+        return bool(verdicts)
+
+    def passing(self, rows: Sequence[Row]) -> list[Stored]:
+        query = f"""
+            SELECT e.rid FROM json_each(:keys) wanted CROSS JOIN entries e ON e.rid = (
+                SELECT rid FROM replica.rows r
+                WHERE r.scope = wanted.value ->> 0 AND r.tbl = wanted.value ->> 1 AND r.id = wanted.value ->> 2)
+            WHERE {self.condition}
+        """
+        keys = encode([row.key for row in rows]).decode()
+        return list(self.admit(lambda: [rid for (rid,) in self.query(query, keys=keys)]).values())
+
+    def get(self, typed: str) -> Stored:
+        return only(typed, self.passing(candidates(self.memory, typed, self.scopes)))
+
+
+def allowed_project(memory: Memory, named: str | None) -> str:
+    project = memory.project(named)
+    allowed = _open_projects(memory) if named else None
+    if allowed is not None and project not in allowed:
+        raise RunarError(
+            f"This server is confined to {memory.project()} and global; leave projectId out, "
+            "or ask the person to open other projects with RUNAR_MCP_PROJECTS."
+        )
+    return project
+
+
+def _open_projects(memory: Memory) -> set[str] | None:
+    """None for all of them: a person, or an agent that was started outside any repository."""
+    opened = {name.strip() for name in memory.home.setting("RUNAR_MCP_PROJECTS").split(",")}
+    if not memory.agent or not memory.checkout.root or "*" in opened:
+        return None
+    return {*family(memory, memory.project()), GLOBAL, *opened}

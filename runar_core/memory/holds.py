@@ -1,0 +1,35 @@
+"""Holding text that looks like prompt injection, until a person at this machine releases it."""
+
+from hashlib import sha256
+
+from runar_core.memory.memory import Memory
+from runar_core.memory.stored import Stored
+from runar_core.scanning.injection import suspicion
+
+
+def hold_reason(memory: Memory, stored: Stored) -> str | None:
+    """A row's own claim to be verified releases nothing: a teammate's row is input too."""
+    if not suspicion("\n".join((stored.id, *stored.entry.texts()))):
+        return None
+    for text in _pieces(stored):
+        released = memory.replica.db.execute("SELECT 1 FROM releases WHERE digest = ?", (_digest(text),)).get
+        if not released and (reason := suspicion(text)):
+            return reason
+    return None
+
+
+def release(memory: Memory, stored: Stored) -> None:
+    """Inside a write that makes a new version, so that the index drops its verdict."""
+    digests = [(_digest(text),) for text in _pieces(stored) if suspicion(text)]
+    memory.replica.db.executemany("INSERT OR IGNORE INTO releases VALUES (?)", digests)
+
+
+def _pieces(stored: Stored) -> list[str]:
+    """Each field alone, so that a release outlasts a change of date; and those that are read together."""
+    entry = stored.entry
+    prose = "\n".join((entry.title, entry.content, entry.reason or ""))
+    return [stored.id, *entry.texts(), prose, "\n".join(entry.tags), "\n".join(entry.paths)]
+
+
+def _digest(text: str) -> bytes:
+    return sha256(text.encode()).digest()

@@ -1,0 +1,233 @@
+"""One line of an export, as rows. Versions come from the record, so one file gives the same rows everywhere."""
+
+import re
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from runar_core.errors import RunarError
+from runar_core.memory import cleaning, dates
+from runar_core.memory.cleaning import one_of
+from runar_core.memory.records import (
+    ALIASES,
+    EDGE_TYPES,
+    EDGES,
+    ENTRIES,
+    SESSION_STATES,
+    SESSIONS,
+    SOURCES,
+    TYPES,
+    Alias,
+    Edge,
+    Entry,
+    Record,
+    Session,
+)
+from runar_core.memory.scopes import project_name, scope_of
+from runar_sync.history import dismissal_of
+from runar_sync.row import Row, check_row
+from runar_sync.table import Table
+
+_PRIVATE_TYPES = ("user-prompt", "auto-change", "scout")
+_KINDS = ("entry", "edge", "session", "alias", "version")
+is_uuid = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE).fullmatch
+
+
+class _Envelope(msgspec.Struct, gc=False):
+    kind: Any = None
+    data: msgspec.Raw = msgspec.Raw()
+
+
+class _Line(msgspec.Struct, rename="camel", gc=False):
+    """The keys of every kind. Any may be null or missing."""
+
+    id: str | int | None = None
+    project_id: str | None = None
+    namespace: str | None = None
+    private: bool | None = None
+    author: str | None = None
+    created_at: str | None = None
+    # entry and version
+    title: str | None = None
+    content: str | None = None
+    type: str | None = None
+    source: str | None = None
+    tags: list[str] | str | None = None
+    paths: list[str] | str | None = None
+    topic_key: str | None = None
+    reason: str | None = None
+    confidence: float | str | None = None
+    verified: bool | None = None
+    verified_at: str | None = None
+    verified_by: str | None = None
+    updated_at: str | None = None
+    updated_by: str | None = None
+    deleted_at: str | None = None
+    replaces: str | None = None
+    access_count: int | None = None
+    parent_version: str | None = None
+    version: Any = None
+    dismissed: bool | None = None
+    # edge
+    from_id: str | int | None = None
+    to_id: str | int | None = None
+    edge_type: str | None = None
+    strength: float | None = None
+    # session
+    tool: str | None = None
+    goal: str | None = None
+    summary: str | None = None
+    discoveries: list[str] | None = None
+    files_modified: list[str] | None = None
+    status: Any = None
+    started_at: str | None = None
+    ended_at: str | None = None
+    # alias
+    into: str | None = None
+
+
+_decode_envelope = msgspec.json.Decoder(_Envelope).decode
+_decode_line = msgspec.json.Decoder(_Line, strict=False).decode
+
+
+@dataclass
+class LineReader:
+    project: str
+    """For lines that name none."""
+    author: str
+    now: str
+    _scopes: dict[tuple[str, bool], str] = field(default_factory=dict)
+
+    def rows(self, text: bytes) -> tuple[list[Row], str | None]:
+        """The line's rows, and the id of the entry whose scope they must take, if any."""
+        try:
+            envelope = _decode_envelope(text)
+            line = _decode_line(envelope.data or text)
+        except msgspec.ValidationError as error:
+            raise RunarError(f"{error}; correct it.") from None
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise RunarError(f"Not a line of JSON in UTF-8 ({error}); put one object on each line.") from None
+        kind = one_of("kind", str(envelope.kind or "entry"), _KINDS) if envelope.data else "entry"
+        if kind == "entry":
+            return [self._entry(line)], None
+        if kind == "version":
+            past = self._entry(line)._replace(nonce=_nonce(str(line.version))).as_past()
+            return [past, dismissal_of(past)] if line.dismissed else [past], past.owner_id
+        if kind == "edge":
+            return [self._edge(line)], _id(line.from_id)
+        if kind == "session":
+            return [self._session(line)], None
+        alias = Alias(project_name(line.into or ""))
+        return [self._row(ALIASES, line, alias, alias, None)], None
+
+    def _entry(self, line: _Line) -> Row:
+        if line.title is None:
+            raise RunarError("The entry has no `title`; give it one.")
+        created, updated = _date(line.created_at), _date(line.updated_at)
+        created, updated = created or updated, updated or created
+        verified = bool(line.verified_at) if line.verified is None else line.verified
+        verified_at = (_date(line.verified_at) or updated or dates.from_us(1)) if verified else None
+        type_ = one_of("type", line.type, TYPES + _PRIVATE_TYPES) if line.type else "note"
+        source = one_of("source", line.source, SOURCES) if line.source else "human"
+        line.private = line.private or type_ in _PRIVATE_TYPES or source == "scout"
+        given = cleaning.clean_entry(
+            Entry(
+                title=line.title.strip(),
+                content=line.content or "",
+                type=type_,
+                source=source,
+                tags=cleaning.labels(line.tags),
+                paths=cleaning.labels(line.paths),
+                topic_key=(line.topic_key or "").strip() or None,
+                reason=line.reason or None,
+                confidence=0.9 if line.confidence is None else cleaning.confidence(line.confidence),
+                author=line.author or "",
+                created_at=created or "",
+                updated_at=updated or "",
+                updated_by=line.updated_by or None,
+                verified_at=verified_at,
+                verified_by=line.verified_by if verified else None,
+                deleted_at=_date(line.deleted_at),
+                replaces=line.replaces or None,
+                access_count=line.access_count or 0,
+            )
+        )
+        entry = replace(
+            given,
+            author=given.author or self.author,
+            created_at=created or self.now,
+            updated_at=updated or self.now,
+        )
+        return self._row(ENTRIES, line, given, entry, updated, verified_at)
+
+    def _edge(self, line: _Line) -> Row:
+        if line.from_id is None or line.to_id is None:
+            raise RunarError("The edge needs `fromId` and `toId`; give both.")
+        kind = one_of("edge type", line.edge_type or "related", EDGE_TYPES)
+        strength = 1.0 if line.strength is None else line.strength
+        if not 0 <= strength <= 1:
+            raise RunarError("An edge's strength is from 0 to 1; correct it.")
+        edge = Edge(_id(line.from_id), _id(line.to_id), kind, strength, _date(line.created_at) or "")
+        return self._row(EDGES, line, edge, edge, edge.created_at)
+
+    def _session(self, line: _Line) -> Row:
+        session = Session(
+            tool=line.tool,
+            goal=line.goal,
+            summary=line.summary,
+            discoveries=tuple(line.discoveries or ()),
+            files_modified=tuple(line.files_modified or ()),
+            status=one_of("status", str(line.status or "completed"), SESSION_STATES),
+            author=line.author or "",
+            started_at=_date(line.started_at) or "",
+            ended_at=_date(line.ended_at),
+        )
+        session = cleaning.clean(session)
+        return self._row(SESSIONS, line, session, session, session.ended_at or session.started_at)
+
+    def _row(
+        self,
+        table: Table[Any],
+        line: _Line,
+        given: Record,
+        record: Record,
+        changed_at: str | None,
+        verified_at: str | None = None,
+    ) -> Row:
+        """`given` is the record without what the importer filled in, which must not reach the hash."""
+        scope = self._scope(line.project_id or line.namespace or self.project, bool(line.private))
+        id = "" if line.id is None else _id(line.id)
+        digest = sha256(f"{table.name}\n{id or scope}\n".encode() + msgspec.json.encode(given)).hexdigest()
+        id = id or f"{digest[:8]}-{digest[8:12]}-8{digest[12:15]}-8{digest[15:18]}-{digest[18:30]}"
+        # An undated record is older than any edit.
+        stamp = max(1, dates.to_us(changed_at)) if changed_at else 1
+        signed = max(1, dates.to_us(verified_at)) if verified_at else 0
+        parent = _nonce(line.parent_version) if line.parent_version else None
+        version = (0, signed, max(stamp, signed), int(digest[-16:], 16) >> 1, parent)
+        row = Row(scope, table.name, id, *version, None, None, table.encode(record))
+        check_row(row)
+        return row
+
+    def _scope(self, project: str, private: bool) -> str:
+        if (project, private) not in self._scopes:
+            name = cleaning.check_name("project's name", project_name(project))
+            self._scopes[project, private] = scope_of(name, private)
+        return self._scopes[project, private]
+
+
+def _id(given: str | int | None) -> str:
+    id = str(given).strip()
+    return id.lower() if is_uuid(id) else cleaning.check_name("id", id)
+
+
+def _date(given: str | None) -> str | None:
+    return dates.stored_form(given) if given else None
+
+
+def _nonce(name: str) -> int:
+    if not re.fullmatch(r"[0-7][0-9a-f]{15}", name):
+        raise RunarError("A version is 16 hexadecimal digits, as `runar export` writes it; correct it.")
+    return int(name, 16)

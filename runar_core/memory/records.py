@@ -1,0 +1,109 @@
+"""The synced tables. A field at its default is not stored, so a default never changes."""
+
+from collections.abc import Callable
+from typing import Self
+
+import msgspec
+from msgspec.structs import astuple
+
+from runar_sync.table import Table
+
+TYPES = (
+    *("decision", "pattern", "bug", "rule", "business-rule", "architecture", "tech-debt", "session"),
+    *("context", "preference", "note", "workflow", "plan", "icebox"),
+)
+SOURCES = ("human", "agent", "scout", "system")
+EDGE_TYPES = ("supports", "contradicts", "supersedes", "elaborates", "related")
+SESSION_STATES = ("active", "completed", "abandoned")
+
+
+class Record(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
+    """Dates are RFC 3339 text in UTC. Kinds are plain text, so that a newer program may add one."""
+
+    def texts(self) -> list[str]:
+        """Every piece of text in every field, so that no scanner has a list of fields to keep up."""
+        texts = []
+        for value in astuple(self):
+            if value:
+                if type(value) is str:
+                    texts.append(value)
+                elif type(value) is tuple:
+                    texts += value
+        return texts
+
+    def map_texts(self, change: Callable[[str], str]) -> Self:
+        def changed(value: object) -> object:
+            if isinstance(value, tuple):
+                return tuple(map(change, value))
+            return change(value) if isinstance(value, str) and value else value
+
+        return type(self)(*map(changed, astuple(self)))
+
+
+class Entry(Record, frozen=True):
+    title: str
+    content: str = ""
+    type: str = "note"
+    source: str = "human"
+    tags: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    topic_key: str | None = None
+    reason: str | None = None
+    confidence: float = 0.9
+    author: str = ""
+    created_at: str = ""
+    updated_at: str = ""
+    updated_by: str | None = None
+    verified_at: str | None = None
+    verified_by: str | None = None
+    deleted_at: str | None = None
+    replaces: str | None = None
+    """Set on an agent's proposed edit of a verified entry."""
+    access_count: int = 0
+    """As imported. Reading writes no version."""
+
+    @property
+    def verified(self) -> bool:
+        return self.verified_at is not None
+
+    @property
+    def forgotten(self) -> bool:
+        return self.deleted_at is not None
+
+    @property
+    def text(self) -> tuple[str, str, str | None]:
+        """What a verification vouches for."""
+        return self.title, self.content, self.reason
+
+
+class Edge(Record, frozen=True):
+    from_id: str
+    to_id: str
+    edge_type: str = "related"
+    strength: float = 1.0
+    created_at: str = ""
+
+
+class Session(Record, frozen=True):
+    tool: str | None = None
+    goal: str | None = None
+    summary: str | None = None
+    discoveries: tuple[str, ...] = ()
+    files_modified: tuple[str, ...] = ()
+    status: str = "active"
+    author: str = ""
+    started_at: str = ""
+    ended_at: str | None = None
+
+
+class Alias(Record, frozen=True):
+    """Says that its scope's project was merged into another."""
+
+    into: str
+
+
+ENTRIES = Table("entry", Entry, compared=("text", "type", "tags", "paths", "confidence", "forgotten"))
+EDGES = Table("edge", Edge, history=False)
+SESSIONS = Table("session", Session, history=False)
+ALIASES = Table("alias", Alias, history=False)
+TABLES = (ENTRIES, EDGES, SESSIONS, ALIASES)

@@ -1,0 +1,38 @@
+"""Projects as sync scopes. Each has a shared side and a private one."""
+
+from runar_core.errors import RunarError
+
+GLOBAL = "global"
+MAX_PROJECT_CHARACTERS = 180
+_PRIVATE = "private:"
+
+
+def project_name(typed: str) -> str:
+    name = typed.strip()
+    if not 0 < len(name) <= MAX_PROJECT_CHARACTERS or not name.isprintable() or name.startswith(_PRIVATE):
+        raise RunarError(
+            f"A project's name is 1 to {MAX_PROJECT_CHARACTERS} printable characters, "
+            f"and does not start with {_PRIVATE!r}; choose another."
+        )
+    return GLOBAL if name.lower() == GLOBAL else name
+
+
+def scope_of(project: str, private: bool = False) -> str:
+    return _PRIVATE + project if private else project
+
+
+def sides(project: str) -> tuple[str, str]:
+    return project, _PRIVATE + project
+
+
+def project_of(scope: str) -> str:
+    return scope.removeprefix(_PRIVATE)
+
+
+def is_private(scope: str) -> bool:
+    return scope.startswith(_PRIVATE)
+
+
+def is_personal(scope: str) -> bool:
+    """Such a scope goes only to a remote marked personal."""
+    return scope == GLOBAL or is_private(scope)

@@ -1,0 +1,67 @@
+"""An entry's history, and the edits that lost a conflict."""
+
+from collections.abc import Collection
+from typing import Any
+
+from runar_core.errors import NotFound
+from runar_core.memory.memory import Memory
+from runar_core.memory.records import ENTRIES
+from runar_core.memory.stored import Stored, look_up, version_name
+from runar_sync import history
+from runar_sync.errors import BadRow
+from runar_sync.history import Conflict
+from runar_sync.row import Row
+
+
+def past_versions(memory: Memory, stored: Stored) -> list[dict[str, Any]]:
+    """Newest first."""
+    return [
+        {**version, "cause": "edited" if edited else "conflict"}
+        for row, edited in history.past_versions(memory.replica, stored.row)
+        if (version := _version(row))
+    ]
+
+
+def open_conflicts(memory: Memory, scopes: Collection[str] | None = None) -> list[Conflict]:
+    return [
+        conflict
+        for conflict in history.conflicts(memory.replica)
+        if conflict.winner.table == ENTRIES.name and (scopes is None or conflict.winner.scope in scopes)
+        if _version(conflict.winner) and _version(conflict.loser)
+    ]
+
+
+def described(conflict: Conflict) -> dict[str, Any]:
+    winner = Stored.of(conflict.winner)
+    return {
+        "id": winner.id,
+        "projectId": winner.project,
+        "title": winner.entry.title,
+        "version": version_name(conflict.loser.nonce),
+        "winner": _version(conflict.winner),
+        "loser": _version(conflict.loser),
+    }
+
+
+def dismiss(memory: Memory, typed: str) -> int:
+    """By the losing version, or by the entry for all of its conflicts. Returns their number."""
+    conflicts = open_conflicts(memory)
+    chosen = [c for c in conflicts if len(typed) >= 8 and version_name(c.loser.nonce).startswith(typed)]
+    if not chosen:
+        key = look_up(memory, typed).row.key
+        chosen = [conflict for conflict in conflicts if conflict.winner.key == key]
+    if not chosen:
+        raise NotFound("That entry has no conflict; see `runar sync conflicts`.")
+    with memory.replica.write() as write:
+        history.dismiss(write, chosen)
+    return len(chosen)
+
+
+def _version(row: Row) -> dict[str, Any] | None:
+    """None for a tombstone. `author` is who wrote this version."""
+    try:
+        stored = Stored.of(row)
+    except BadRow:
+        return None
+    author = stored.entry.updated_by or stored.entry.author
+    return {"version": version_name(row.nonce), **stored.exported(), "author": author}

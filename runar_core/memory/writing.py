@@ -1,0 +1,265 @@
+"""The one write path for entries: validate, redact, scan, commit."""
+
+import uuid
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from runar_core.errors import NotFound, RunarError
+from runar_core.memory import cleaning
+from runar_core.memory.gate import MIN_CONFIDENCE, Gate, allowed_project
+from runar_core.memory.holds import hold_reason, release
+from runar_core.memory.memory import Memory
+from runar_core.memory.paths import project_path
+from runar_core.memory.projects import scopes_read
+from runar_core.memory.records import ENTRIES, TYPES, Entry
+from runar_core.memory.scopes import is_private, scope_of
+from runar_core.memory.stored import Stored, version_name
+from runar_core.search.terms import phrase, words
+from runar_core.sharing.policy import destination
+from runar_sync import history
+from runar_sync.row import Row
+from runar_sync.transaction import Transaction
+
+_TOPICS = uuid.UUID("5b1f0c0e-6a4d-4f43-9d0b-72756e617201")
+_CONTENT_FIELDS = ("title", "content", "type", "reason", "tags", "paths", "confidence")
+
+
+class Changes(Struct, rename="camel"):
+    """Fields as a caller gives them. None leaves a field as it is."""
+
+    title: str | None = None
+    content: str | None = None
+    type: str | None = None
+    reason: str | None = None
+    tags: str | list[str] | None = None
+    paths: str | list[str] | None = None
+    confidence: float | str | None = None
+
+    def fields(self, memory: Memory) -> dict[str, Any]:
+        readers: dict[str, Any] = {
+            "title": str.strip,
+            "content": str,
+            "type": lambda typed: cleaning.one_of("type", typed or "note", TYPES),
+            "reason": lambda reason: reason or None,
+            "tags": cleaning.labels,
+            "paths": lambda paths: cleaning.labels([project_path(memory, path) for path in cleaning.labels(paths)]),
+            "confidence": cleaning.confidence,
+        }
+        return {name: read(value) for name, read in readers.items() if (value := getattr(self, name)) is not None}
+
+
+class Outcome(NamedTuple):
+    status: str
+    stored: Stored
+    destination: str
+    note: str | None = None
+    """What the caller should know: why it is held, say."""
+
+
+def save(
+    memory: Memory,
+    changes: Changes,
+    *,
+    project: str | None = None,
+    topic_key: str | None = None,
+    private: bool = False,
+) -> Outcome:
+    """A new entry; or, if its topic key or its text is known, that entry again."""
+    project = cleaning.check_name("project's name", allowed_project(memory, project))
+    fields = changes.fields(memory)
+    entry = _new_entry(memory, {"title": "", **fields, "topic_key": (topic_key or "").strip() or None})
+    scope = scope_of(project, private)
+    scopes = [other for other in scopes_read(memory, project, with_global=False) if is_private(other) == private]
+    id = str(uuid.uuid5(_TOPICS, f"{scope}\n{entry.topic_key}") if entry.topic_key else uuid.uuid4())
+    known = _known(memory, scopes, entry, id)
+    with memory.replica.write() as write:
+        # Read again under the lock: another process may have saved the same topic meanwhile.
+        row = memory.replica.get(ENTRIES, *((known.scope, known.id) if known else (scope, id)))
+        current = Stored.of(row) if row and row.body else None
+        if current is None or current.entry.forgotten:
+            if current and current.entry.verified and memory.agent:
+                return _propose(memory, write, current, entry)
+            return _commit(memory, write, "saved", *(row.key[::2] if row else (scope, id)), entry)
+        if not entry.topic_key:
+            # The same text again adds its labels, and takes none away.
+            fields |= {
+                name: cleaning.labels(getattr(current.entry, name) + getattr(entry, name)) for name in ("tags", "paths")
+            }
+        if memory.agent and hold_reason(memory, current) and not current.entry.verified:
+            return _commit(memory, write, "saved", current.row.scope, current.id, entry)
+        return _revise(memory, write, current, fields, unchanged="duplicate")
+
+
+def edit(memory: Memory, stored: Stored, changes: Changes) -> Outcome:
+    fields = changes.fields(memory)
+    if not fields:
+        raise RunarError(f"Nothing to change; give one of {', '.join(_CONTENT_FIELDS)}.")
+    with memory.replica.write() as write:
+        return _revise(memory, write, _live(memory, stored), fields, unchanged="unchanged")
+
+
+def verify(memory: Memory, seen: Stored) -> Outcome:
+    """Vouches for the text that the person saw. A proposed edit goes into the entry that it replaces."""
+    _person_only(memory, "verify an entry")
+    with memory.replica.write() as write:
+        target = current = _live(memory, seen)
+        if current.entry.text != seen.entry.text:
+            raise RunarError("The entry changed after it was shown; read it again, then verify.")
+        entry = current.entry
+        original = memory.replica.get(ENTRIES, current.row.scope, entry.replaces or "")
+        if original and original.body:
+            target = Stored.of(original)
+            _commit(
+                memory,
+                write,
+                "",
+                current.row.scope,
+                current.id,
+                _touched(memory, entry, deleted_at=memory.now()),
+            )
+            entry = replace(target.entry, **_content(entry), deleted_at=None)
+        entry = _touched(
+            memory,
+            entry,
+            verified_at=memory.now(),
+            verified_by=memory.author,
+            replaces=None,
+            confidence=entry.confidence if entry.confidence >= MIN_CONFIDENCE else Entry("").confidence,
+        )
+        release(memory, Stored(target.row, cleaning.clean_entry(entry)))
+        return _commit(memory, write, "verified", target.row.scope, target.id, entry, sign=True)
+
+
+def forget(memory: Memory, stored: Stored) -> Outcome:
+    with memory.replica.write() as write:
+        current = _current(memory, stored)
+        if current.entry.verified:
+            _person_only(memory, "forget a verified entry")
+        if current.entry.forgotten:
+            return _outcome(memory, "forgotten", current)
+        entry = _touched(memory, current.entry, deleted_at=memory.now())
+        return _commit(memory, write, "forgotten", current.row.scope, current.id, entry)
+
+
+def restore(memory: Memory, stored: Stored, version: str | None = None) -> Outcome:
+    """Undoes a forget; with a version, or a prefix of one, also brings back what that said."""
+    _person_only(memory, "restore an entry")
+    with memory.replica.write() as write:
+        current = _current(memory, stored)
+        fields: dict[str, Any] = {"deleted_at": None}
+        if version:
+            past = [old.row for old in history.past_versions(memory.replica, current.row) if old.row.body]
+            found = [row for row in past if version_name(row.nonce).startswith(version.strip().lower())]
+            if len(found) != 1:
+                raise NotFound(f"{len(found)} versions match {version[:40]!r}; pick one from `runar history`.")
+            fields |= _content(Stored.of(found[0]).entry)
+            history.dismiss(write, [c for c in history.conflicts_of(memory.replica, current.row) if c.loser in found])
+        return _revise(memory, write, current, fields, unchanged="unchanged", changed="restored")
+
+
+def _known(memory: Memory, scopes: list[str], entry: Entry, id: str) -> Row | None:
+    """The entry that a save continues. An imported one has its topic key under an id of its own."""
+    if entry.topic_key:
+        rows = [row for row in memory.replica.find(ENTRIES, id) if row.scope in scopes and row.body]
+        if rows and not Stored.of(rows[0]).entry.forgotten:
+            return rows[0]
+        gate = Gate(memory, scopes)
+        query = f"""SELECT rid FROM entries WHERE topic_key = :key AND {gate.in_scope} AND NOT forgotten
+            ORDER BY updated DESC LIMIT 1"""
+        found = gate.load([rid for (rid,) in gate.query(query, key=entry.topic_key)])
+        return next((stored.row for stored in found.values()), None)
+    gate = Gate(memory, scopes, wait=False)
+    probes = {"title": words(entry.title)[:12], "content": words(entry.content[:400])[:-1][:6]}
+    match = " AND ".join(f"{column}: ^{phrase(' '.join(start))}" for column, start in probes.items() if start)
+    if not match:
+        return None
+    query = f"""
+        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid 
+        WHERE words MATCH :match AND {gate.condition} AND (
+            SELECT body ->> 'title' = :title AND coalesce(body ->> 'content', '') = :content
+            FROM replica.rows WHERE rid = e.rid)
+        LIMIT 1
+    """
+    same = gate.admit(
+        lambda: [rid for (rid,) in gate.query(query, match=match, title=entry.title, content=entry.content)]
+    )
+    return next((stored.row for stored in same.values() if stored.entry.text[:2] == entry.text[:2]), None)
+
+
+def _new_entry(memory: Memory, fields: dict[str, Any]) -> Entry:
+    now = memory.now()
+    source = "agent" if memory.agent else "human"
+    return cleaning.clean_entry(Entry(**fields, source=source, author=memory.author, created_at=now, updated_at=now))
+
+
+def _content(entry: Entry) -> dict[str, Any]:
+    return {name: getattr(entry, name) for name in _CONTENT_FIELDS}
+
+
+def _touched(memory: Memory, entry: Entry, **fields: Any) -> Entry:
+    return replace(entry, **fields, updated_at=memory.now(), updated_by=memory.author)
+
+
+def _current(memory: Memory, stored: Stored) -> Stored:
+    row = memory.replica.get(ENTRIES, stored.row.scope, stored.id)
+    if row is None or row.body is None:
+        raise NotFound("The entry was purged meanwhile; save a new one.")
+    return Stored.of(row)
+
+
+def _live(memory: Memory, stored: Stored) -> Stored:
+    current = _current(memory, stored)
+    if current.entry.forgotten:
+        raise NotFound("The entry is forgotten; restore it first.")
+    return current
+
+
+def _person_only(memory: Memory, action: str) -> None:
+    if memory.agent:
+        raise RunarError(f"Only a person can {action}; ask them to, or propose an edit with muninn_update.")
+
+
+def _revise(
+    memory: Memory,
+    write: Transaction,
+    current: Stored,
+    fields: dict[str, Any],
+    *,
+    unchanged: str,
+    changed: str = "updated",
+) -> Outcome:
+    entry = cleaning.clean_entry(replace(current.entry, **fields))
+    if entry == current.entry:
+        return _outcome(memory, unchanged, current)
+    if current.entry.verified and memory.agent:
+        return _propose(memory, write, current, entry)
+    if entry.text != current.entry.text:
+        entry = replace(entry, verified_at=None, verified_by=None)
+    return _commit(memory, write, changed, current.row.scope, current.id, _touched(memory, entry))
+
+
+def _propose(memory: Memory, write: Transaction, original: Stored, entry: Entry) -> Outcome:
+    """Named by its content, so that an agent which repeats itself leaves one proposal."""
+    proposal = _new_entry(memory, _content(entry) | {"replaces": original.id})
+    id = str(uuid.uuid5(_TOPICS, repr((original.row.key, original.row.nonce, _content(entry)))))
+    outcome = _commit(memory, write, "proposed", original.row.scope, id, proposal)
+    return outcome._replace(note=outcome.note or "The original is verified, and stands until a person verifies this.")
+
+
+def _commit(
+    memory: Memory, write: Transaction, status: str, scope: str, id: str, entry: Entry, *, sign: bool = False
+) -> Outcome:
+    entry = cleaning.clean_entry(entry)
+    return _outcome(memory, status, Stored(write.save(ENTRIES, scope, id, entry, sign=sign), entry))
+
+
+def _outcome(memory: Memory, status: str, stored: Stored) -> Outcome:
+    note = None
+    if not stored.entry.forgotten:
+        if reason := hold_reason(memory, stored):
+            status, note = "held", f"It looks like prompt injection ({reason}); `runar verify` releases it."
+        elif stored.entry.confidence < MIN_CONFIDENCE:
+            note = f"Its confidence is below {MIN_CONFIDENCE}, so searches will not show it."
+    return Outcome(status, stored, destination(memory.replica, stored.row.scope), note)

@@ -1,0 +1,65 @@
+"""Text as FTS5 should see it: in a note, and in a query."""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+MAX_QUERY_TERMS = 64
+_MAX_PHRASE_WORDS = 8
+
+_CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
+_CJK_RUN = re.compile(f"[{_CJK}]+")
+_SIGNS = re.compile(r"(?:\+\+|#)(?![\w+#])")
+_LAST_WORD = re.compile(r"[A-Za-z]+$")
+_WORD = re.compile(r"[^\W_]+")
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be because been before being between both but by can could
+    did do does doing for from had has have having he her here him his how i if in into is it its just me my no nor
+    not of on or our s she should so some such t than that the their them then there these they this those to too
+    us very was we were what when where which while who whom whose why will with would you your""".split()  # noqa: SIM905
+)
+
+
+def spelled(text: str) -> str:
+    """Makes tokens of what the tokenizer would drop or run together: `C++`, `C#`, and unspaced scripts."""
+    if not text.isascii():
+        text = _CJK_RUN.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+    if "#" in text or ("+" in text and "++" in text):
+        text = _SIGNS.sub(_spell_sign, text)
+    return text
+
+
+def _spell_sign(sign: re.Match[str]) -> str:
+    word = _LAST_WORD.search(sign.string, max(0, sign.start() - 12), sign.start())
+    return f" {word[0]}{'sharp' if sign[0] == '#' else 'plusplus'} " if word else sign[0]
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(spelled(text))
+
+
+def query_terms(query: str) -> list[str]:
+    """Words and phrases, any of which may match. A note that has the exact token matches more of them."""
+    terms: list[str] = []
+    for chunk in query.split():
+        pieces = words(chunk)
+        parts = [part for piece in pieces for part in _HUMP.split(piece)]
+        unspaced = [part for part in parts if _CJK_RUN.match(part)]
+        terms += (piece for piece in (*pieces, *parts) if piece not in unspaced or len(unspaced) == 1)
+        terms += (" ".join(pair) for pair in pairwise(parts) if pair[0] in unspaced and pair[1] in unspaced)
+        if 1 < len(parts) <= _MAX_PHRASE_WORDS:
+            # parse_day, parseDay and "parse day" find each other.
+            terms += (" ".join(pieces), " ".join(parts), "".join(parts))
+    everything = words(query)
+    terms = [term.lower() for term in terms]
+    terms = [term for term in terms if term not in STOP_WORDS] or terms
+    if 1 < len(everything) <= 3:
+        terms.append(" ".join(everything).lower())
+    return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
+
+
+def phrase(term: str) -> str:
+    """Quoted, so that FTS5 reads no operator in it."""
+    return '"' + term.replace('"', '""') + '"'

@@ -1,0 +1,59 @@
+"""Whether this machine's work has reached its remotes. Local only."""
+
+from typing import Any
+
+from runar_core.memory import dates, versions
+from runar_core.memory.memory import Memory
+from runar_core.memory.scopes import is_private
+from runar_core.sharing.policy import chosen_remotes, remote_of
+from runar_sync import links, outbox
+
+_MAX_PARKED_SHOWN = 20
+
+
+def status(memory: Memory, name: str | None = None) -> dict[str, Any]:
+    replica = memory.replica
+    routes = {scope: remote_of(replica, scope) for scope in sorted({*links.linked(replica), *links.unlinked(replica)})}
+    conflicts = [conflict.winner.scope for conflict in versions.open_conflicts(memory, routes)]
+    remotes = [
+        _remote_status(memory, remote, [scope for scope in routes if routes[scope] == remote.name], conflicts)
+        for remote in (chosen_remotes(replica, name) if name else links.remotes(replica).values())
+    ]
+
+    def known(key: str) -> list[Any]:
+        return [remote[key] for remote in remotes if remote[key]]
+
+    return {
+        **{key: sum(known(key)) for key in ("pending", "parked", "conflicts")},
+        "oldestPendingAt": min(known("oldestPendingAt"), default=None),
+        **{key: max(known(key), default=None) for key in ("lastPushAt", "lastPullAt", "lastError")},
+        "daemon": False,
+        "shared": sorted(project for projects in known("shared") for project in projects),
+        "unshared": [scope for scope, remote in routes.items() if remote is None and not is_private(scope)],
+        "remotes": remotes,
+    }
+
+
+def _remote_status(memory: Memory, remote: links.Remote, scopes: list[str], conflicts: list[str]) -> dict[str, Any]:
+    backlogs = [outbox.backlog(memory.replica, scope) for scope in scopes]
+    parked = [row for scope in scopes for row in outbox.parked(memory.replica, scope)]
+    oldest_us = min((backlog.oldest_us for backlog in backlogs if backlog.oldest_us), default=None)
+    return {
+        "name": remote.name,
+        "store": remote.place,
+        "workspace": remote.workspace,
+        "personal": bool(remote.personal),
+        "shared": [scope for scope in scopes if not is_private(scope)],
+        "pending": sum(backlog.items for backlog in backlogs),
+        "parked": len(parked),
+        "parkedRows": [row._asdict() for row in parked[:_MAX_PARKED_SHOWN]],
+        "conflicts": sum(scope in scopes for scope in conflicts),
+        "oldestPendingAt": _date(oldest_us),
+        "lastPushAt": _date(remote.last_push_at),
+        "lastPullAt": _date(remote.last_pull_at),
+        "lastError": remote.last_error,
+    }
+
+
+def _date(moment_us: int | None) -> str | None:
+    return dates.from_us(moment_us) if moment_us else None

@@ -1,0 +1,77 @@
+"""Past versions, and which of them are conflicts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from runar_sync.errors import BadRow
+from runar_sync.replica import Replica
+from runar_sync.row import DISMISSAL, PAST, Row
+from runar_sync.transaction import Transaction
+
+# Owners of a past version that is nobody's parent and that nobody has dismissed.
+_CONTESTED = """
+    rid IN (
+        SELECT owner.rid FROM (
+            SELECT scope, owner_table, owner_id, nonce FROM rows WHERE tbl = 'past'
+            EXCEPT SELECT scope, owner_table, owner_id, parent FROM rows WHERE tbl = 'past'
+        ) leaf
+        CROSS JOIN rows owner ON owner.id = leaf.owner_id AND owner.tbl = leaf.owner_table AND owner.scope = leaf.scope
+        WHERE owner.parent IS NOT leaf.nonce AND NOT EXISTS (
+            SELECT 1 FROM rows WHERE id = printf('%016x', leaf.nonce) AND tbl = 'dismissal' AND scope = leaf.scope))
+"""
+
+
+class PastVersion(NamedTuple):
+    row: Row
+    edited: bool
+    """Whether a later version was made from it. If not, it lost to a write that never saw it."""
+
+
+class Conflict(NamedTuple):
+    winner: Row
+    loser: Row
+
+
+def past_versions(replica: Replica, current: Row) -> list[PastVersion]:
+    """Newest first."""
+    rows = [row for row in replica.owned_by(current, PAST) if row.nonce != current.nonce]
+    parents = {row.parent for row in (current, *rows)}
+    rows.sort(key=lambda row: (row.stamp, row.nonce), reverse=True)
+    return [PastVersion(row, row.nonce in parents) for row in rows]
+
+
+def conflicts_of(replica: Replica, winner: Row) -> list[Conflict]:
+    """The defeated versions that say something else than the winner, and that nobody has dismissed."""
+    table = replica.tables.get(winner.table)
+    if table is None:
+        return []
+
+    def content(row: Row) -> object:
+        try:
+            return table.content(row)
+        except BadRow:
+            return row.body
+
+    past = past_versions(replica, winner)
+    dismissed = {row.nonce for row in replica.owned_by(winner, DISMISSAL)}
+    return [
+        Conflict(winner, row)
+        for row, edited in past
+        if not edited and row.nonce not in dismissed and content(row) != content(winner)
+        # A first version that repeats one since edited is a second copy of it, not a lost write.
+        if row.parent is not None or all(content(row) != content(old.row) for old in past if old.edited)
+    ]
+
+
+def conflicts(replica: Replica) -> Iterator[Conflict]:
+    for winner in replica.select(_CONTESTED):
+        yield from conflicts_of(replica, winner)
+
+
+def dismissal_of(loser: Row) -> Row:
+    return loser._replace(table=DISMISSAL, body="{}")
+
+
+def dismiss(transaction: Transaction, conflicts: list[Conflict]) -> None:
+    """The losers stay in history, and stop counting as conflicts on every replica."""
+    transaction.add([dismissal_of(conflict.loser) for conflict in conflicts])

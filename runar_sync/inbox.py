@@ -1,0 +1,109 @@
+"""Applying pulled rows to the replica, by the rule in `merge`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.json import encode
+
+from runar_sync import history
+from runar_sync.errors import BadRow
+from runar_sync.merge import Outcome, merge
+from runar_sync.replica import Replica
+from runar_sync.row import COLUMNS, Row
+from runar_sync.transaction import Transaction
+
+
+class Page(NamedTuple):
+    """Rows of one scope in seq order, and the cursor that holds once they are applied."""
+
+    scope: str
+    rows: list[Row]
+    seqs: Sequence[int]
+    cursor: int
+
+
+class Sorted(NamedTuple):
+    scope: str
+    readable: list[Row]
+    unreadable: list[tuple[str, str, str, int, str]]
+
+
+def sort_out(replica: Replica, page: Page) -> Sorted:
+    """Sets aside the rows that do not fit their table. It needs no lock, so it runs before the transaction."""
+    result = Sorted(page.scope, [], [])
+    for row, seq in zip(page.rows, page.seqs, strict=True):
+        table = replica.tables.get(row.table)
+        try:
+            if table and row.body is not None:
+                table.decode(row.body)
+        except BadRow as error:
+            result.unreadable.append((*row.key, seq, str(error)))
+        else:
+            result.readable.append(row)
+    return result
+
+
+def apply(replica: Replica, transaction: Transaction, page: Sorted) -> list[Row]:
+    """Merges a page, and returns the winners of the rows that both sides had changed."""
+    unsent = _unsent(replica, page.scope, page.readable)
+    taken: list[Row] = [] if unsent else page.readable
+    winners: list[Row] = []
+    losers: list[Row] = []
+    settled: list[tuple[str, int]] = []
+    for theirs in page.readable if unsent else ():
+        rid, mine = unsent.get(theirs.key, (0, theirs))
+        outcome = merge(mine.version if rid else None, theirs.version)
+        if outcome is Outcome.MINE_WINS:
+            winners.append(mine)
+            losers.append(theirs)
+            replica.db.execute(
+                "UPDATE outbox SET base = ? WHERE scope = ? AND rid = ?", (theirs.nonce, page.scope, rid)
+            )
+            continue
+        if outcome is Outcome.THEIRS_WINS:
+            winners.append(theirs)
+            losers.append(mine)
+        taken.append(theirs)
+        if rid:
+            settled.append((page.scope, rid))
+    transaction.replace(taken)
+    transaction.keep_past(losers)
+    replica.db.executemany("DELETE FROM outbox WHERE scope = ? AND rid = ?", settled)
+    _note_unreadable(replica, page)
+    return winners
+
+
+def count_changed(replica: Replica, transaction: Transaction) -> int:
+    """The rows that a transaction changed, other than owned ones."""
+    query = """SELECT count(*) FROM rows WHERE change = ? AND owner_id IS NULL"""
+    return int(replica.db.execute(query, (transaction.change,)).get)
+
+
+def count_conflicts(replica: Replica, contested: set[tuple[str, str, str]]) -> int:
+    """Of the rows that both sides had changed, those that now have a conflict."""
+    return sum(
+        bool(history.conflicts_of(replica, winner))
+        for key in contested
+        for winner in replica.select("scope = ? AND tbl = ? AND id = ? AND owner_id IS NULL", key)
+    )
+
+
+def _unsent(replica: Replica, scope: str, rows: list[Row]) -> dict[tuple[str, str, str], tuple[int, Row]]:
+    if not replica.db.execute("SELECT 1 FROM outbox WHERE scope = ? LIMIT 1", (scope,)).get:
+        return {}
+    query = f"""
+        SELECT {COLUMNS}, rid FROM rows
+        WHERE id IN (SELECT value FROM json_each(?2)) AND +scope = ?1
+            AND EXISTS (SELECT 1 FROM outbox WHERE outbox.scope = ?1 AND outbox.rid = rows.rid)
+    """
+    found = replica.db.execute(query, (scope, encode([row.id for row in rows]).decode()))
+    return {record[:3]: (record[-1], Row._make(record[:-1])) for record in found}
+
+
+def _note_unreadable(replica: Replica, page: Sorted) -> None:
+    if replica.db.execute("SELECT 1 FROM unreadable WHERE scope = ? LIMIT 1", (page.scope,)).get:
+        replica.db.executemany(
+            "DELETE FROM unreadable WHERE scope = ? AND tbl = ? AND id = ?",
+            [row.key for row in page.readable],
+        )
+    replica.db.executemany("INSERT OR REPLACE INTO unreadable VALUES (?, ?, ?, ?, ?)", page.unreadable)

@@ -1,0 +1,170 @@
+"""A replica's remotes, and which scope is linked to which. Nothing leaves a scope that is not linked."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from runar_sync.doorbell import ring
+from runar_sync.errors import SyncError
+from runar_sync.replica import Replica
+from runar_sync.sqlite import transaction
+
+
+class Mark(NamedTuple):
+    """A point in a store's history."""
+
+    seq: int = 0
+    token: int = 0
+
+
+class Remote(NamedTuple):
+    name: str
+    url: str
+    place: str
+    """Where the URL points, without its credentials."""
+    workspace: str
+    workspace_id: str
+    personal: bool
+    follows: bool
+    mark_seq: int
+    mark_token: int
+    last_push_at: int | None
+    last_pull_at: int | None
+    last_error: str | None
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.mark_seq, self.mark_token)
+
+
+def remotes(replica: Replica) -> dict[str, Remote]:
+    rows = replica.db.execute(f"SELECT {', '.join(Remote._fields)} FROM remotes ORDER BY name")
+    return {row[0]: Remote._make(row) for row in rows}
+
+
+def linked(replica: Replica) -> dict[str, str]:
+    """Each linked scope, and its remote's name."""
+    return dict(iter(replica.db.execute("SELECT scope, remote FROM links")))
+
+
+def cursors(replica: Replica, remote: str) -> dict[str, int]:
+    """The scopes of one remote, and the last seq pulled for each."""
+    return dict(iter(replica.db.execute("SELECT scope, cursor FROM links WHERE remote = ?", (remote,))))
+
+
+def unlinked(replica: Replica) -> list[str]:
+    """The scopes that have rows and no remote. It hops through the outbox, one step for each scope."""
+    query = """
+        WITH RECURSIVE queued (scope) AS (
+            SELECT min(scope) FROM outbox
+            UNION ALL
+            SELECT (SELECT min(scope) FROM outbox WHERE scope > queued.scope) FROM queued WHERE scope IS NOT NULL)
+        SELECT scope FROM queued WHERE scope IS NOT NULL AND scope NOT IN (SELECT scope FROM links)
+    """
+    return [scope for (scope,) in replica.db.execute(query)]
+
+
+def declined(replica: Replica, remote: str) -> set[str]:
+    return {scope for (scope,) in replica.db.execute("SELECT scope FROM declined WHERE remote = ?", (remote,))}
+
+
+def check_remote_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise SyncError("A remote's name is up to 40 lower-case letters, digits, - and _; choose another.")
+
+
+@contextmanager
+def exclusive(replica: Replica, remote: str) -> Iterator[None]:
+    """Held around each exchange with a remote, and while its links are removed. Saves never take it."""
+    from filelock import FileLock
+
+    check_remote_name(remote)
+    with FileLock(f"{replica.path}.{remote}.lock", mode=0o600).acquire(poll_interval=0.01):
+        yield
+
+
+def put_remote(
+    replica: Replica,
+    name: str,
+    url: str,
+    place: str,
+    workspace: str,
+    workspace_id: str,
+    *,
+    personal: bool = False,
+) -> None:
+    """Adds a remote, or changes how it is reached and keeps its links."""
+    check_remote_name(name)
+    replica.db.execute(
+        """INSERT INTO remotes (name, url, place, workspace, workspace_id, personal) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+        ON CONFLICT DO UPDATE SET
+            url = ?2, place = ?3, workspace = ?4, workspace_id = ?5, personal = ?6, last_error = NULL""",
+        (name, url, place, workspace, workspace_id, personal),
+    )
+    ring(replica.path)
+
+
+def follow(replica: Replica, remote: str) -> None:
+    replica.db.execute("UPDATE remotes SET follows = 1 WHERE name = ?", (remote,))
+
+
+def remove_remote(replica: Replica, name: str, *, wipe: bool = False) -> None:
+    """Its scopes become unlinked. With `wipe`, their rows are erased from this replica alone."""
+    with exclusive(replica, name), transaction(replica.db):
+        for scope in cursors(replica, name):
+            _drop_link(replica, scope)
+            if wipe:
+                replica.db.execute("DELETE FROM rows WHERE scope = ?", (scope,))
+        if wipe:
+            # No commit names a removed row, so derived indexes are made to start again.
+            replica.db.execute("UPDATE commits SET token = random()")
+        replica.db.execute("DELETE FROM remotes WHERE name = ?1; DELETE FROM declined WHERE remote = ?1", (name,) * 2)
+    ring(replica.path)
+
+
+def link(replica: Replica, scope: str, remote: str, *, only_if_empty: bool = False) -> None:
+    """From now on the scope syncs with that remote, its existing rows included."""
+    with transaction(replica.db):
+        if remote not in remotes(replica):
+            raise SyncError(f"There is no remote named {remote}; add it first.")
+        if only_if_empty and replica.db.execute("SELECT 1 FROM outbox WHERE scope = ? LIMIT 1", (scope,)).get:
+            return
+        current = linked(replica).get(scope, remote)
+        if current != remote:
+            raise SyncError(f"{scope} is linked to the remote {current}; unshare it there first.")
+        replica.db.execute("INSERT OR IGNORE INTO links (scope, remote) VALUES (?, ?)", (scope, remote))
+        replica.db.execute("DELETE FROM declined WHERE remote = ? AND scope = ?", (remote, scope))
+    ring(replica.path)
+
+
+def unlink(replica: Replica, scope: str, remote: str) -> None:
+    """Its rows stay, here and in the store. It waits for an exchange in progress."""
+    with exclusive(replica, remote), transaction(replica.db):
+        if linked(replica).get(scope) == remote:
+            _drop_link(replica, scope)
+        replica.db.execute("INSERT OR IGNORE INTO declined VALUES (?, ?)", (remote, scope))
+
+
+def start_over(replica: Replica, remote: str) -> None:
+    """After a store went back in time: assume nothing of what it holds, and let merging sort it out."""
+    with transaction(replica.db):
+        for scope in cursors(replica, remote):
+            _forget_store(replica, scope)
+        replica.db.execute("UPDATE remotes SET mark_seq = 0, mark_token = 0 WHERE name = ?", (remote,))
+
+
+def _drop_link(replica: Replica, scope: str) -> None:
+    _forget_store(replica, scope)
+    replica.db.execute("DELETE FROM links WHERE scope = ?", (scope,))
+
+
+def _forget_store(replica: Replica, scope: str) -> None:
+    replica.db.execute(
+        """INSERT INTO outbox (scope, rid, nonce, queued_at, owned)
+            SELECT scope, rid, nonce, :now, owner_id IS NOT NULL FROM rows WHERE scope = :scope
+            ON CONFLICT DO UPDATE SET base = NULL, parked = NULL;
+        UPDATE links SET cursor = 0 WHERE scope = :scope;
+        DELETE FROM unreadable WHERE scope = :scope""",
+        {"now": replica.now_us(), "scope": scope},
+    )

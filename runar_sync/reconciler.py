@@ -1,0 +1,266 @@
+"""Pushing and pulling between one replica and one of its remotes."""
+
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import apsw
+
+from runar_sync import inbox, links, outbox
+from runar_sync.errors import BadRow, Denied, SyncError, WentBack
+from runar_sync.inbox import Page
+from runar_sync.links import Mark
+from runar_sync.outbox import Batch
+from runar_sync.replica import Replica
+from runar_sync.sqlite import transaction
+from runar_sync.store import Parcel, Receipt, Store, Survey
+
+Reply = TypeVar("Reply")
+
+MAX_PUSH_ROUNDS = 25
+MAX_PULL_WINDOWS = 3
+_UNLIMITED = 2**62
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A page is one local transaction, so it is kept short enough for a save to wait behind."""
+
+    page_rows: int = 2_000
+    batch_rows: int = 5_000
+    max_bytes: int = 4_000_000
+
+
+@dataclass
+class Tally:
+    """Owned rows, such as past versions, travel without being counted."""
+
+    pushed: int = 0
+    pulled: int = 0
+    conflicts: int = 0
+    parked: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(**{name: count + getattr(other, name) for name, count in vars(self).items()})
+
+
+@dataclass
+class Reconciler:
+    """Each public method runs until it is done or raises SyncError, and is safe to stop at any point."""
+
+    replica: Replica
+    remote: str
+    store: Store
+    limits: Limits = field(default_factory=Limits)
+    adopt: Callable[[Collection[str]], None] = lambda store_scopes: None
+    """Called before each exchange with the store's scopes, when they are known. It may link more of them."""
+    progress: Callable[[str, float], None] = lambda step, share: None
+    """Called after each local commit, with what is being done and how much of it is."""
+    executor: Executor = field(default_factory=partial(ThreadPoolExecutor, 1))
+    """Runs one request at a time, while the caller's thread works on the replica."""
+
+    def __post_init__(self) -> None:
+        self._mark = Mark()
+        self._surveyed = False
+        self._tally = Tally()
+        self._contested: set[tuple[str, str, str]] = set()
+        self._in_flight: Future[Any] | None = None
+
+    def push(self, limit: int | None = None) -> Tally:
+        return self._run(lambda: self._push(limit or _UNLIMITED), recover=self._sync)
+
+    def pull(self, limit: int | None = None, since_us: int | None = None) -> Tally:
+        """`since_us` re-reads what was pushed since then."""
+
+        def pull() -> None:
+            if since_us is not None:
+                self.replica.db.execute(
+                    "UPDATE links SET cursor = min(cursor, ?) WHERE remote = ?",
+                    (self.store.seq_before(since_us), self.remote),
+                )
+            self._pull(limit or _UNLIMITED)
+
+        return self._run(pull, recover=pull)
+
+    def sync(self) -> Tally:
+        return self._run(self._sync, recover=self._sync)
+
+    def _sync(self) -> None:
+        self._pull(_UNLIMITED)
+        self._push(_UNLIMITED)
+
+    def _run(self, exchange: Callable[[], None], recover: Callable[[], None]) -> Tally:
+        self._tally, self._contested = Tally(), set()
+        with self._session():
+            try:
+                exchange()
+            except WentBack:
+                links.start_over(self.replica, self.remote)
+                self._mark, self._surveyed = Mark(), False
+                recover()
+        self._tally.conflicts = inbox.count_conflicts(self.replica, self._contested)
+        self.replica.wipe_erased()
+        return self._tally
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        """Holds the remote's lock, and records how the exchange ended."""
+        with links.exclusive(self.replica, self.remote):
+            remote = links.remotes(self.replica).get(self.remote)
+            if remote is None or (remote.url, remote.workspace) != (self.store.url, self.store.workspace):
+                raise SyncError(f"The remote {self.remote} was changed or removed meanwhile; sync again.")
+            self._mark = remote.mark
+            try:
+                yield
+            except (SyncError, apsw.Error) as error:
+                self._surveyed = False
+                with suppress(apsw.Error):
+                    self._record(last_error=str(error))
+                raise
+            finally:
+                if self._in_flight:
+                    wait([self._in_flight])
+                    self._in_flight = None
+            if remote.last_error:
+                self._record(last_error=None)
+
+    def _record(self, **columns: object) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        values: tuple[Any, ...] = (*columns.values(), self.remote)
+        self.replica.db.execute(f"UPDATE remotes SET {assignments} WHERE name = ?", values)
+
+    def _record_mark(self, **columns: object) -> None:
+        self._record(mark_seq=self._mark.seq, mark_token=self._mark.token, **columns)
+
+    def _request(self, call: Callable[[], Reply]) -> Future[Reply]:
+        self._in_flight = request = self.executor.submit(call)
+        return request
+
+    def _survey(self) -> Survey:
+        survey = self.store.survey(self._mark)
+        self.replica.learn_clock(survey.clock_us)
+        if self._mark == Mark():
+            self._record(workspace_id=survey.workspace_id)
+        self._mark, self._surveyed = survey.mark, True
+        return survey
+
+    def _pull(self, limit: int) -> None:
+        # A row that changes during a long pull leaves its window, so a long window is followed by another.
+        for _ in range(MAX_PULL_WINDOWS):
+            survey = self._survey()
+            self.adopt(survey.scopes)
+            pages = scopes = 0
+            for scope, cursor in links.cursors(self.replica, self.remote).items():
+                until = survey.scopes.get(scope, 0)
+                scopes += cursor < until
+                for page in self._pages(scope, cursor, until, limit):
+                    self._apply(page)
+                    self.progress(f"Pulling {scope}", (page.cursor - cursor) / (until - cursor))
+                    limit -= len(page.rows)
+                    pages += 1
+            if not pages:
+                self._record_mark(last_pull_at=self.replica.now_us())
+            if pages <= scopes or limit <= 0:
+                return
+
+    def _pages(self, scope: str, cursor: int, until: int, limit: int) -> Iterator[Page]:
+        """Asks for the next page before it hands over the last one."""
+
+        def ask(after: int) -> Future[Page] | None:
+            if after >= until or limit <= 0:
+                return None
+            rows = min(limit, self.limits.page_rows)
+            return self._request(partial(self.store.pull, self._mark, scope, after, until, rows, self.limits.max_bytes))
+
+        request = ask(cursor)
+        while request:
+            page = request.result()
+            limit -= len(page.rows)
+            request = ask(page.cursor)
+            yield page
+
+    def _apply(self, page: Page) -> None:
+        rows = inbox.sort_out(self.replica, page)
+        with self.replica.write(announce=False) as write:
+            winners = inbox.apply(self.replica, write, rows)
+            self._tally.pulled += inbox.count_changed(self.replica, write)
+            self.replica.db.execute("UPDATE links SET cursor = ? WHERE scope = ?", (page.cursor, page.scope))
+            self._record_mark(last_pull_at=write.now_us)
+        self._contested.update(row.key for row in winners)
+        self._tally.parked += len(rows.unreadable)
+
+    def _push(self, limit: int) -> None:
+        if not self._surveyed:
+            self._survey()
+        self.adopt(())
+        for _ in range(MAX_PUSH_ROUNDS):
+            refused = 0
+            for scope in links.cursors(self.replica, self.remote):
+                sent, refused_here = self._push_scope(scope, limit)
+                limit -= sent - refused_here
+                refused += refused_here
+            if not refused:
+                return
+            self._pull(_UNLIMITED)
+            outbox.park_unmergeable(self.replica)
+        raise SyncError("The store keeps refusing some rows; sync again, then run `runar sync verify --repair`.")
+
+    def _push_scope(self, scope: str, limit: int) -> tuple[int, int]:
+        """One pass, which gives the rows sent and refused. It packs and settles while the store works."""
+        total = min(limit, outbox.count(self.replica, scope))
+        if total <= 0:
+            return 0, 0
+        batches = outbox.batches(self.replica, scope, self.limits.batch_rows, self.limits.max_bytes, limit)
+        parcels = map(self.store.pack, batches)
+
+        def send(parcel: Parcel | None) -> tuple[Batch, Future[Receipt]] | None:
+            return parcel and (parcel.batch, self._request(partial(self.store.push, self._mark, parcel)))
+
+        sent = refused = 0
+        in_flight = send(next(parcels, None))
+        while in_flight:
+            batch, request = in_flight
+            following = next(parcels, None)
+            receipts = self._receipts(batch, request.result)
+            in_flight = send(following)
+            for part, receipt in receipts:
+                self._settle(part, receipt)
+                refused += len(receipt.refused)
+            sent += len(batch.rows)
+            self.progress(f"Pushing {scope}", min(1, sent / total))
+        return sent, refused
+
+    def _receipts(self, batch: Batch, reply: Callable[[], Receipt]) -> list[tuple[Batch, Receipt]]:
+        """Halves a batch that the store will not take, until the rows at fault stand alone and are parked."""
+        try:
+            receipt = reply()
+        except (BadRow, Denied) as error:
+            if isinstance(error, Denied):
+                # A role that cannot read either is no reader, and its rows wait unparked.
+                self.store.survey(self._mark)
+            elif (half := len(batch.rows) // 2) > 0:
+                return [
+                    settled
+                    for part in (batch.part(slice(half)), batch.part(slice(half, None)))
+                    for settled in self._receipts(part, partial(self.store.push, self._mark, self.store.pack(part)))
+                ]
+            outbox.park(self.replica, batch, str(error))
+            self._tally.parked += sum(row.owner_id is None for row in batch.rows)
+            return []
+        self._mark = receipt.mark
+        return [(batch, receipt)]
+
+    def _settle(self, batch: Batch, receipt: Receipt) -> None:
+        taken = [position for position in range(len(batch.rows)) if position not in receipt.refused]
+        with transaction(self.replica.db):
+            outbox.settle(self.replica, batch.scope, {batch.rids[at]: batch.rows[at].nonce for at in taken})
+            # With nobody else's rows in between, there is no need to pull these back.
+            self.replica.db.execute(
+                "UPDATE links SET cursor = ? WHERE scope = ? AND cursor = ?",
+                (receipt.scope_seq, batch.scope, receipt.scope_seq_before),
+            )
+            self._record_mark(last_push_at=self.replica.now_us())
+        self._tally.pushed += sum(batch.rows[at].owner_id is None for at in taken)

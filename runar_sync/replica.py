@@ -1,0 +1,133 @@
+"""A machine's own copy: reading rows, and opening the transaction that writes them."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from runar_sync import sqlite
+from runar_sync.doorbell import ring
+from runar_sync.row import COLUMNS, Row
+from runar_sync.table import Table
+from runar_sync.transaction import Transaction
+
+CLOCK_TOLERANCE_US = 500_000
+"""A smaller offset is the network's delay rather than a wrong clock."""
+
+
+def system_clock_us() -> int:
+    return time.time_ns() // 1000
+
+
+def random_nonce() -> int:
+    return int.from_bytes(os.urandom(8)) >> 1
+
+
+class Replica:
+    """One connection to a replica file. Each thread opens its own; any number of processes may share the file.
+
+    Rows of tables that are not in `tables` are kept and synced all the same.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        tables: Iterable[Table[Any]],
+        *,
+        clock_us: Callable[[], int] = system_clock_us,
+        new_nonce: Callable[[], int] = random_nonce,
+        busy_timeout_s: float = sqlite.BUSY_TIMEOUT_S,
+    ) -> None:
+        self.path = os.path.abspath(path)
+        self.tables = {table.name: table for table in tables}
+        self.clock_us = clock_us
+        self.new_nonce = new_nonce
+        self.db = sqlite.connect(self.path, busy_timeout_s=busy_timeout_s)
+        try:
+            sqlite.migrate(self.db, "replica")
+        except BaseException:
+            self.db.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    def clock_offset_us(self) -> int:
+        """The store's clock minus this machine's, as last seen."""
+        return int(self.db.execute("SELECT clock_offset_us FROM state").get)
+
+    def learn_clock(self, store_now_us: int) -> None:
+        offset_us = store_now_us - self.clock_us()
+        if abs(offset_us) <= CLOCK_TOLERANCE_US:
+            offset_us = 0
+        if abs(offset_us - self.clock_offset_us()) > CLOCK_TOLERANCE_US:
+            self.db.execute("UPDATE state SET clock_offset_us = ?", (offset_us,))
+
+    def now_us(self) -> int:
+        return self.clock_us() + self.clock_offset_us()
+
+    @contextmanager
+    def write(self, *, announce: bool = True) -> Iterator[Transaction]:
+        """Rows and their outbox entries commit together, durably. `announce` then wakes the daemon."""
+        with sqlite.transaction(self.db):
+            transaction = Transaction(self)
+            yield transaction
+            transaction.finish()
+        if announce and transaction.wrote:
+            ring(self.path)
+
+    def select(self, condition: str, values: Iterable[Any] = ()) -> list[Row]:
+        """The rows that meet an SQL condition on the columns of `rows`."""
+        return list(map(Row._make, self.db.execute(f"SELECT {COLUMNS} FROM rows WHERE {condition}", (*values,))))
+
+    def get(self, table: Table[Any], scope: str, id: str) -> Row | None:
+        """The current version, which may be a tombstone."""
+        rows = self.select("id = ? AND tbl = ? AND scope = ?", (id, table.name, scope))
+        return rows[0] if rows else None
+
+    def find(self, table: Table[Any], id: str) -> list[Row]:
+        """The rows with this id, in any scope."""
+        return self.select("id = ? AND tbl = ?", (id, table.name))
+
+    def starting_with(self, table: Table[Any], prefix: str) -> Iterator[Row]:
+        """The rows whose id starts so, in any scope, read only as far as the caller goes."""
+        query = f"SELECT {COLUMNS} FROM rows WHERE id >= ?1 AND id < ?1 || char(0x10FFFF) AND tbl = ?2"
+        return map(Row._make, self.db.execute(query, (prefix, table.name)))
+
+    def neighbours(self, table: Table[Any], id: str) -> list[str]:
+        """The ids just below and above this one, from which a unique prefix follows."""
+        query = "SELECT id FROM rows WHERE id {} ?1 AND id GLOB ?3 AND tbl = ?2 ORDER BY id {} LIMIT 1"
+        values = (
+            id,
+            table.name,
+            "".join(f"[{letter}]" if letter in "*?[" else letter for letter in id[:8]) + "*",
+        )
+        return [near for side in (("<", "DESC"), (">", "")) for (near,) in self.db.execute(query.format(*side), values)]
+
+    def scan(self, table: str) -> Iterator[Row]:
+        """Every row of a table that is not a tombstone, in the order of their ids, from one snapshot."""
+        query = f"SELECT {COLUMNS} FROM rows WHERE tbl = ? AND body IS NOT NULL ORDER BY id, tbl, scope"
+        return map(Row._make, self.db.execute(query, (table,)))
+
+    def owned_by(self, owner: Row, table: str) -> list[Row]:
+        return self.select(
+            "owner_id = ? AND tbl = ? AND owner_table = ? AND +scope = ?",
+            (owner.id, table, owner.table, owner.scope),
+        )
+
+    def erasures(self) -> int:
+        """Grows whenever text is erased, so that a derived index can tell when to wipe itself."""
+        return int(self.db.execute("SELECT erasures FROM state").get)
+
+    def wipe_erased(self) -> None:
+        """Rewrites the file if erased text may remain in its free pages or WAL."""
+        erasures, wiped = self.db.execute("SELECT erasures, erasures_wiped FROM state").get
+        if erasures > wiped and sqlite.rewrite_file(self.db):
+            self.db.execute("UPDATE state SET erasures_wiped = max(erasures_wiped, ?)", (erasures,))

@@ -1,0 +1,136 @@
+"""The narrow interface to a workspace. Each method is one autocommit request, and safe to repeat."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from psycopg import sql
+
+from runar_sync import postgres, wire
+from runar_sync.errors import SyncError
+from runar_sync.inbox import Page
+from runar_sync.links import Mark
+from runar_sync.migrations import migration_files
+from runar_sync.outbox import Batch
+from runar_sync.row import Row
+
+ROW_COLUMNS = "scope, tbl, id, purged, signed, stamp, nonce, parent, owner_table, owner_id, body, embedding"
+
+
+class Survey(NamedTuple):
+    """The workspace at one moment."""
+
+    workspace_id: str
+    mark: Mark
+    scopes: dict[str, int]
+    """The newest seq of each scope."""
+    clock_us: int
+
+
+class Receipt(NamedTuple):
+    mark: Mark
+    scope_seq_before: int
+    scope_seq: int
+    refused: set[int]
+    """Positions in the batch of rows for which the store holds another version than their base."""
+
+
+class Parcel(NamedTuple):
+    batch: Batch
+    arrays: list[wire.Encoded]
+
+
+class Store:
+    """Connects on first use, and again after a failure.
+
+    Every method that takes a mark raises WentBack, having done nothing, if the store no longer has it.
+    """
+
+    def __init__(self, url: str, workspace: str, *, silence_limit_s: float = postgres.SILENCE_LIMIT_S) -> None:
+        self.url = url
+        self.workspace = workspace
+        self._silence_limit_s = silence_limit_s
+        self._connection: postgres.Connection | None = None
+        self._vector_oid = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    @property
+    def connection(self) -> postgres.Connection:
+        if self._connection is None or self._connection.closed:
+            self._connection = postgres.connect(self.url, self._silence_limit_s)
+            self._connection.adapters.register_dumper(wire.Encoded, wire.EncodedDumper)
+        return self._connection
+
+    def query(self, statement: str, values: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+        """`{ws}` in the statement stands for the workspace's schema."""
+        with postgres.translated(self.url):
+            connection = self.connection
+            schema = sql.Identifier(self.workspace).as_string(connection)
+            cursor = connection.execute(statement.replace("{ws}", schema).encode(), values, binary=True)
+            return cursor.fetchall() if cursor.description else []
+
+    def survey(self, mark: Mark) -> Survey:
+        [(workspace_id, format_, seq, token, scopes, seqs, clock_us, self._vector_oid)] = self.query(
+            """SELECT workspace_id::text, format, seq, token,
+                ARRAY(SELECT scope FROM {ws}.scopes ORDER BY scope), ARRAY(SELECT seq FROM {ws}.scopes ORDER BY scope),
+                (extract(epoch FROM clock_timestamp()) * 1e6)::bigint, pg_typeof((NULL::{ws}.rows).embedding)::oid
+            FROM {ws}.head WHERE {ws}.check_mark(%s, %s)""",
+            mark,
+        )
+        if format_ > len(migration_files("store")):
+            raise SyncError("The workspace was upgraded by a newer version of Runar; update, then sync again.")
+        return Survey(workspace_id, Mark(seq, token), dict(zip(scopes, seqs, strict=True)), clock_us)
+
+    def pack(self, batch: Batch) -> Parcel:
+        """Makes no request, so it can run while one is in flight. A survey must have come first."""
+        return Parcel(batch, wire.encode_batch(batch, self._vector_oid))
+
+    def push(self, mark: Mark, parcel: Parcel) -> Receipt:
+        """All or nothing: BadRow means that some row cannot be stored, and that none was."""
+        [(seq, token, before, after, refused)] = self.query(
+            f"SELECT * FROM {{ws}}.push(%s, %s, %s{', %b' * len(parcel.arrays)})",
+            (*mark, parcel.batch.scope, *parcel.arrays),
+        )
+        return Receipt(Mark(seq, token), before, after, {position - 1 for position in refused})
+
+    def pull(self, mark: Mark, scope: str, after: int, until: int, max_rows: int, max_bytes: int) -> Page:
+        """The next rows with `after < seq <= until`, from one snapshot. `until` is at most the mark's seq."""
+        records = self.query(
+            f"SELECT {ROW_COLUMNS}, seq FROM {{ws}}.pull(%s, %s, %s, %s, %s, %s, %s)",
+            (*mark, scope, after, until, max_rows, max_bytes),
+        )
+        seqs = [record[-1] for record in records]
+        return Page(scope, rows_from(records), seqs, seqs[-1] if seqs else until)
+
+    def count(self, mark: Mark, scope: str, after: int) -> int:
+        """The rows that a pull would bring, other than owned ones."""
+        [(count,)] = self.query(
+            """SELECT count(*) FROM {ws}.rows WHERE scope = %s AND seq > 0 AND seq > %s AND owner_id IS NULL
+            AND (SELECT {ws}.check_mark(%s, %s))""",
+            (scope, after, *mark),
+        )
+        return int(count)
+
+    def seq_before(self, moment_us: int) -> int:
+        """The seq that the workspace had reached just before a moment, by the store's clock."""
+        [(seq,)] = self.query(
+            "SELECT coalesce(max(seq), 0) FROM {ws}.pushes WHERE pushed_at < to_timestamp(%s / 1e6)",
+            (moment_us,),
+        )
+        return int(seq)
+
+
+def rows_from(records: list[tuple[Any, ...]]) -> list[Row]:
+    """From records that start with `ROW_COLUMNS`."""
+    return [
+        Row._make(record[:12] if record[11] is None else (*record[:11], record[11][wire.VECTOR_HEAD_BYTES :]))
+        for record in records
+    ]

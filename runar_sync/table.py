@@ -1,0 +1,58 @@
+"""Declaring a synced table."""
+
+from typing import Generic, TypeVar
+
+import msgspec
+
+from runar_sync.errors import BadRow
+from runar_sync.row import DISMISSAL, PAST, Row
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class Table(Generic[Record]):
+    """A name, and the Struct that gives its rows' fields.
+
+    `history=False` keeps no past versions, for rows with one writer. `compared` names the fields in which
+    a defeated version must differ from the winner to be a conflict; by default, all of them.
+    """
+
+    def __init__(
+        self, name: str, record: type[Record], *, history: bool = True, compared: tuple[str, ...] = ()
+    ) -> None:
+        if name in (PAST, DISMISSAL) or not name.isidentifier():
+            raise ValueError(f"{name!r} cannot name a table")
+        self.name = name
+        self.record = record
+        self.history = history
+        self.compared = compared or record.__struct_fields__
+        self._decode = msgspec.json.Decoder(record).decode
+
+    def decode(self, body: str | None) -> Record:
+        """Raises BadRow for a tombstone, or for a body that does not fit the Struct."""
+        try:
+            return self._decode(body or "null")
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise BadRow(f"This {self.name} does not decode ({error}); update, then retry.") from None
+
+    def encode(self, record: Record, previous: Row | None = None) -> str:
+        """Carries over the fields of `previous` that a newer program wrote and this one does not know."""
+        try:
+            body = msgspec.json.encode(record)
+        except UnicodeEncodeError:
+            raise BadRow("The text holds a lone surrogate, so it is not valid Unicode; remove it.") from None
+        if previous and previous.body:
+            known = self.record.__struct_encode_fields__
+            unknown = {name: raw for name, raw in _decode_fields(previous.body).items() if name not in known}
+            if unknown:
+                body = msgspec.json.encode(_decode_fields(body) | unknown)
+        return body.decode()
+
+    def content(self, row: Row) -> tuple[object, ...] | None:
+        """What decides whether two versions say the same."""
+        if row.body is None:
+            return None
+        record = self.decode(row.body)
+        return tuple(getattr(record, name) for name in self.compared)

@@ -1,0 +1,129 @@
+"""Every write to a synced row: new versions, past versions, the outbox, and erasure."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from runar_sync.row import COLUMNS, Row, check_row
+from runar_sync.sqlite import execute_values
+from runar_sync.table import Record, Table
+from runar_sync.version import successor
+
+if TYPE_CHECKING:
+    from runar_sync.replica import Replica
+
+_INSERT = f"INSERT INTO rows (change, {COLUMNS}) SELECT {{change}}, * FROM (VALUES {{values}}) WHERE true"
+_IF_ABSENT = " ON CONFLICT DO NOTHING"
+_REPLACING = """
+    ON CONFLICT DO UPDATE SET
+        change = excluded.change, purged = excluded.purged, signed = excluded.signed, stamp = excluded.stamp,
+        nonce = excluded.nonce, parent = excluded.parent, owner_table = excluded.owner_table,
+        owner_id = excluded.owner_id, body = excluded.body, vector = excluded.vector
+    WHERE (purged, signed, stamp, nonce, parent, owner_table, owner_id, body, vector) IS NOT (
+        excluded.purged, excluded.signed, excluded.stamp, excluded.nonce, excluded.parent,
+        excluded.owner_table, excluded.owner_id, excluded.body, excluded.vector)
+"""
+_QUEUE = """
+    INSERT INTO outbox (scope, rid, nonce, base, queued_at, owned)
+    SELECT scope, rid, nonce, ?, ?, owner_id IS NOT NULL FROM rows WHERE {}
+    ON CONFLICT DO UPDATE SET nonce = excluded.nonce, parked = NULL
+"""
+_ERASE = """
+    DELETE FROM rows WHERE rid IN (
+        SELECT owned.rid FROM rows owner CROSS JOIN rows owned
+            ON owned.owner_id = owner.id AND owned.owner_table = owner.tbl AND owned.scope = owner.scope
+        WHERE owner.change = ?1 AND owner.purged > 0 AND owned.purged < owner.purged
+        UNION ALL
+        SELECT owned.rid FROM rows owned INDEXED BY rows_by_change CROSS JOIN rows owner
+            ON owned.owner_id = owner.id AND owned.owner_table = owner.tbl AND owned.scope = owner.scope
+        WHERE owned.change = ?1 AND owned.purged < owner.purged)
+"""
+
+
+class Transaction:
+    """Given by `Replica.write`. Reads through the replica see its writes."""
+
+    def __init__(self, replica: "Replica") -> None:
+        self._replica = replica
+        self._db = replica.db
+        self.now_us = replica.now_us()
+        self.change: int = self._db.execute("SELECT coalesce(max(change), 0) + 1 FROM commits").get
+        self.wrote = False
+        self._may_erase = False
+        # A constant in the SQL would defeat the statement cache, and a parameter would repeat for each row.
+        self._insert = _INSERT.replace("{change}", "(SELECT coalesce(max(change), 0) + 1 FROM commits)")
+
+    def save(
+        self,
+        table: Table[Record],
+        scope: str,
+        id: str,
+        record: Record | None,
+        *,
+        sign: bool = False,
+        purge: bool = False,
+        owner: Row | None = None,
+        vector: bytes | None = None,
+    ) -> Row:
+        """Writes the next version of a row; with no record, a tombstone.
+
+        `sign` marks it verified: it then beats any write that never saw it. `purge` erases every earlier
+        version, and the rows that they own, everywhere. With an `owner`, the row goes when that is purged.
+        """
+        previous = self._replica.get(table, scope, id)
+        version = successor(
+            previous.version if previous else None,
+            self.now_us,
+            self._replica.new_nonce(),
+            sign=sign,
+            purge=purge,
+        )
+        body = None if record is None else table.encode(record, previous)
+        row = Row(scope, table.name, id, *version, body=body, vector=vector)
+        if owner:
+            row = row._replace(purged=max(row.purged, owner.purged), owner_table=owner.table, owner_id=owner.id)
+        check_row(row)
+        if previous and not purge:
+            self.keep_past([previous])
+        self.replace([row])
+        # A row that was not in the outbox was in the store, at the version just replaced.
+        base = previous.nonce if previous else None
+        self._db.execute(_QUEUE.format("scope = ? AND tbl = ? AND id = ?"), (base, self.now_us, *row.key))
+        return row
+
+    def add(self, rows: Sequence[Row]) -> int:
+        """Writes and queues those of these ready-made rows whose key is new, and returns their number.
+
+        The caller has passed each through `check_row`.
+        """
+        if not rows:
+            return 0
+        last_rid = self._db.execute("SELECT coalesce(max(rid), 0) FROM rows").get
+        self._write(self._insert + _IF_ABSENT, rows)
+        self._db.execute(_QUEUE.format("rid > ?"), (None, self.now_us, last_rid))
+        return self._db.changes()
+
+    def keep_past(self, rows: Sequence[Row]) -> None:
+        """Keeps versions that are replaced or defeated. An undeclared table is taken to want its history."""
+        tables: dict[str, Table[Any]] = self._replica.tables
+        self.add(
+            [
+                row.as_past()
+                for row in rows
+                if row.owner_id is None and (row.table not in tables or tables[row.table].history)
+            ]
+        )
+
+    def replace(self, rows: Sequence[Row]) -> None:
+        """Makes these the current versions, and leaves the outbox to the caller."""
+        self._write(self._insert + _REPLACING, rows)
+
+    def _write(self, statement: str, rows: Sequence[Row]) -> None:
+        execute_values(self._db, statement, rows)
+        self.wrote = self.wrote or bool(rows)
+        self._may_erase = self._may_erase or any(row.purged or row.owner_id for row in rows)
+
+    def finish(self) -> None:
+        if self._may_erase:
+            self._db.execute(_ERASE, (self.change,))
+        if self.wrote:
+            self._db.execute("INSERT INTO commits VALUES (?, random())", (self.change,))

@@ -1,0 +1,25 @@
+"""Versions and their total order."""
+
+from typing import NamedTuple
+
+
+class Version(NamedTuple):
+    """Compares as a tuple; the greater one wins. Nonces differ, so `parent` never decides."""
+
+    purged: int
+    """The stamp of the last purge in the row's history, or 0."""
+    signed: int
+    """The stamp of the last verification in the row's history, or 0."""
+    stamp: int
+    """Microseconds since 1970, and always above the parent's."""
+    nonce: int
+    """63 random bits that name the version."""
+    parent: int | None = None
+    """The nonce of the version that this one was made from."""
+
+
+def successor(parent: Version | None, now_us: int, nonce: int, *, sign: bool = False, purge: bool = False) -> Version:
+    """The version of an edit. It beats its parent, whatever the clock says."""
+    purged, signed, stamp, parent_nonce = parent[:4] if parent else (0, 0, 0, None)
+    stamp = max(now_us, stamp + 1)
+    return Version(stamp if purge else purged, stamp if sign else signed, stamp, nonce, parent_nonce)

@@ -1,0 +1,52 @@
+-- Everything here is derived from the replica, and `rid` is the replica's.
+
+-- How far the replica has been followed.
+CREATE TABLE position (
+    change   INTEGER NOT NULL,
+    token    INTEGER,
+    erasures INTEGER NOT NULL  -- the replica's count, when this file was last wiped
+);
+INSERT INTO position VALUES (0, NULL, 0);
+
+-- What the gate and the filters need of each entry, narrow enough to join to every match.
+CREATE TABLE entries (
+    rid        INTEGER PRIMARY KEY,
+    scope      TEXT NOT NULL,
+    type       TEXT NOT NULL,
+    author     TEXT NOT NULL,  -- case-folded
+    updated    TEXT NOT NULL,
+    confidence REAL NOT NULL,
+    verified   INTEGER NOT NULL,
+    forgotten  INTEGER NOT NULL,
+    topic_key  TEXT,
+    tags       TEXT,           -- a JSON list, case-folded
+    paths      TEXT,           -- a JSON list
+    held       INTEGER         -- the injection scanner's verdict; NULL until it has one
+);
+CREATE INDEX entries_by_date ON entries (scope, updated);
+CREATE INDEX entries_by_topic ON entries (topic_key, scope) WHERE topic_key IS NOT NULL;
+CREATE INDEX entries_with_paths ON entries (scope) WHERE paths IS NOT NULL;
+
+-- The words of entries that are not forgotten. It keeps no copy of the text.
+CREATE VIRTUAL TABLE words USING fts5 (
+    title, content, labels,
+    content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+-- A page of rows becomes one segment, and segments merge seldom.
+INSERT INTO words (words, rank) VALUES ('hashsize', 67108864), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16000);
+
+CREATE TABLE edges (
+    rid       INTEGER PRIMARY KEY,
+    scope     TEXT NOT NULL,
+    from_id   TEXT NOT NULL,
+    to_id     TEXT NOT NULL,
+    edge_type TEXT NOT NULL
+);
+CREATE INDEX edges_by_type ON edges (edge_type, scope);
+
+CREATE TABLE sessions (
+    rid     INTEGER PRIMARY KEY,
+    scope   TEXT NOT NULL,
+    started TEXT NOT NULL
+);
+CREATE INDEX sessions_by_date ON sessions (scope, started);
