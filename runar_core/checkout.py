@@ -48,6 +48,8 @@ class Checkout:
         wanted = r"^(runar\.project|remote\.origin\.url|user\.name)$"
         parts = (self.git("config", "--null", "--show-scope", "--get-regexp", wanted) or "").split("\0")
         settings = [(scope, *pair.partition("\n")[::2]) for scope, pair in zip(parts[::2], parts[1::2], strict=False)]
+        # Git fetches from a remote's first URL; later ones are mirrors to push to.
+        settings += reversed([setting for setting in settings if setting[1] == "remote.origin.url"])
         # A user-wide project would make every repository the same one.
         return {key: value for scope, key, value in settings if scope == "local" or key == "user.name"}
 
@@ -80,4 +82,9 @@ def project_of_origin(url: str) -> str | None:
     found = re.fullmatch(r"(?!file:)[\w+]+://(?:.*@)?([^/:@]+)(?::\d*)?/+([^?#]+).*", url) or re.fullmatch(
         r"(?:[^/]*@)?([^/:@\\]{2,}):(?!//)/*(.+)", url
     )
-    return found and f"{found[1]}/{found[2].rstrip('/').removesuffix('.git')}".lower()
+    if not found:
+        return None
+    name = f"{found[1]}/{found[2].rstrip('/').removesuffix('.git')}".lower()
+    # Some hosts serve ssh under a name of its own, and Azure spells the path in two ways.
+    name = re.sub(r"^(?:alt)?ssh\.(?=[^/]+\.)", "", name)
+    return re.sub(r"^(dev\.azure\.com)/(?:v3/)?([^/]+/[^/]+)/(?:_git/)?", r"\1/\2/", name)

@@ -15,7 +15,10 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             yield file
         return
     path = os.path.realpath(path)
-    descriptor, draft = tempfile.mkstemp(prefix=os.path.basename(path) + ".", dir=os.path.dirname(path))
+    try:
+        descriptor, draft = tempfile.mkstemp(prefix=".runar-", dir=os.path.dirname(path))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
     try:
         with open(descriptor, "wb") as file:
             yield file

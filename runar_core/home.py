@@ -28,6 +28,8 @@ class Home:
     def create(self) -> None:
         if os.path.exists(self.replica_file):
             return
+        if os.path.isfile(self.folder):
+            raise RunarError(f"Runar's home, {self.folder}, is a file; set RUNAR_HOME to a folder.")
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
         # A sticky folder, such as /tmp, is not ours to close.
         if not os.stat(self.folder).st_mode & stat.S_ISVTX:
@@ -69,9 +71,9 @@ class Home:
             spellings = [name for name in self._read_file() if name.upper() == key]
             for name in spellings:
                 if value is None or name != key:
-                    unset_key(self.env_file, name)
+                    unset_key(self.env_file, name, follow_symlinks=True)
             if value is not None:
-                set_key(self.env_file, key, value)
+                set_key(self.env_file, key, value, follow_symlinks=True)
             os.chmod(self.env_file, 0o600)
         vars(self).pop("stored_settings", None)
 
@@ -87,5 +89,6 @@ def setting_key(typed: str) -> str:
 def masked(key: str, value: str) -> str:
     if re.search(r"(KEY|TOKEN|SECRET|PASSWORD)$", key):
         return "***"
-    value = re.sub(r"(://[^:/@]*:).*@", r"\1***@", value)
-    return re.sub(r"(?i)(password\s*=\s*)('(\\.|[^'])*'|[^&\s]*)", r"\1***", value)
+    # A password may hold any character, so the mask runs as far as the password could.
+    value = re.sub(r"(?is)((?:://|^)[^:/=]*:(?!//))(?=.*@)(?:.*password\s*=.*|.*(?=@))", r"\1***", value)
+    return re.sub(r"(?is)(password\s*=\s*).*", r"\1***", value)

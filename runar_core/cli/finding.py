@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from runar_core.cli.output import COUNT, counted, json_option, print_json, print_table, project_option, say
+from runar_core.cli.output import COUNT, TextCommand, counted, json_option, print_json, print_table, project_option, say
 from runar_core.memory import dates, reading
 from runar_core.memory.gate import Gate
 from runar_core.memory.memory import Memory
@@ -54,7 +54,7 @@ def say_nothing_found(memory: Memory, project: str | None, all_projects: bool) -
     )
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=COUNT, default=10, show_default=True, help="The most results to show.")
 @filter_options

@@ -21,6 +21,21 @@ yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 COUNT = click.IntRange(1, 2**31)
 
 
+class TextCommand(click.Command):
+    """Its arguments are prose, so "- a list item", "--force is unsafe" and "-1" are not taken for options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        def unmarked(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(unmarked, value))
+            return value.removeprefix("\0") if isinstance(value, str) else value
+
+        # No real argument holds a NUL, so it can hide the dash from the parser.
+        rest = super().parse_args(ctx, ["\0" + arg if re.match(r"-[^=\s]*\s|-[\d>]", arg) else arg for arg in args])
+        ctx.params = {name: unmarked(value) for name, value in ctx.params.items()}
+        return rest
+
+
 def plain(text: str) -> str:
     return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
@@ -38,7 +53,14 @@ def warn(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    click.echo(msgspec.json.encode(value))
+    click.echo(terminal_safe(msgspec.json.encode(value)))
+
+
+def terminal_safe(json: bytes) -> bytes:
+    """The same JSON, with escapes for the controls that JSON itself lets through."""
+    if json.isascii():
+        return json
+    return re.sub(_CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", json.decode()).encode()
 
 
 def report(as_json: bool, value: Any, text: str) -> None:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import click
 import msgspec
 
-from runar_core.cli.output import COUNT, counted, json_option, progress_bar, report, warn
+from runar_core.cli.output import COUNT, counted, json_option, progress_bar, report, terminal_safe, warn
 from runar_core.errors import RunarError
 from runar_core.files import replacing
 from runar_core.memory.memory import Memory
@@ -29,7 +29,9 @@ def import_(file: str, project: str | None, as_json: bool) -> None:
         progress_bar() as advance,
     ):
         size = os.fstat(lines.fileno()).st_size
-        result = import_file(memory, lines, project, lambda read: advance("Importing", read / max(size, read)))
+        result = import_file(
+            memory, lines, project, lambda read: advance("Importing", read / size if size >= read else None)
+        )
     for error in result.errors:
         warn(f"line {error['line']}: {error['error']}")
     counts = f"Imported {result.imported:,}, skipped {result.skipped:,} already here, rejected {result.rejected:,}."
@@ -51,9 +53,12 @@ def export(type: str | None, output: str | None, limit: int | None, project: str
     to_file = output not in (None, "-")
     count = 0
     with Memory() as memory, ExitStack() as stack:
+        own_files = map(os.path.realpath, (memory.home.replica_file, memory.home.index_file, memory.home.env_file))
+        if output and os.path.realpath(output) in own_files:
+            raise RunarError(f"{output} is one of Runar's own files; export to another.")
         file: BinaryIO = stack.enter_context(replacing(output)) if output and to_file else sys.stdout.buffer
         for line in export(memory, project=project, type=type, limit=limit):
-            file.write(msgspec.json.encode(line) + b"\n")
+            file.write(terminal_safe(msgspec.json.encode(line)) + b"\n")
             count += 1
         file.flush()
     if to_file:

@@ -1,12 +1,22 @@
 """`save`, `edit`, `verify`, `forget` and `restore`."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from runar_core.cli.output import confirm, json_option, one_line, print_json, project_option, say, yes_option
+from runar_core.cli.output import (
+    TextCommand,
+    confirm,
+    json_option,
+    one_line,
+    print_json,
+    project_option,
+    say,
+    yes_option,
+)
 from runar_core.cli.showing import card
 from runar_core.errors import RunarError
 from runar_core.memory import writing
@@ -15,7 +25,8 @@ from runar_core.memory.memory import Memory
 from runar_core.memory.records import TYPES
 from runar_core.memory.stored import Stored, look_up, short_id
 from runar_core.memory.writing import Changes, Outcome
-from runar_core.sharing.policy import LOCAL_ONLY
+from runar_core.search import searching
+from runar_core.sharing.policy import LOCAL_ONLY, destination
 
 
 def field_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,22 +55,26 @@ def changes_from(content: str | None, paths: Sequence[str], **fields: Any) -> Ch
     return Changes(content=read_stdin() if content == "-" else content, paths=list(paths) or None, **fields)
 
 
-def print_outcomes(memory: Memory, outcomes: Sequence[Outcome], as_json: bool) -> None:
+def print_outcomes(memory: Memory, outcomes: Sequence[Outcome], as_json: bool, similar: Sequence[Stored] = ()) -> None:
     if as_json:
-        results = [
+        results: list[dict[str, Any]] = [
             {"id": outcome.stored.id, "status": outcome.status, "destination": outcome.destination}
             | ({"note": outcome.note} if outcome.note else {})
             for outcome in outcomes
         ]
+        if similar:
+            results[0]["similar"] = [{"id": other.id, "title": other.entry.title} for other in similar]
         print_json(results[0] | ({"results": results} if len(results) > 1 else {}))
         return
-    for status, stored, destination, note in outcomes:
-        where = "stays on this machine only" if destination == LOCAL_ONLY else f"goes to {destination}"
+    for status, stored, remote, note in outcomes:
+        where = "stays on this machine only" if remote == LOCAL_ONLY else f"goes to {remote}"
         done = "Already saved as" if status == "duplicate" else status.capitalize()
         say(one_line(f"{done} {short_id(memory, stored.id)} in {stored.project}; it {where}. {note or ''}"))
+    for other in similar:
+        say(one_line(f"Similar: {short_id(memory, other.id)} {other.entry.title}"))
 
 
-@click.command()
+@click.command(cls=TextCommand)
 @click.argument("title")
 @click.argument("content", default="")
 @field_options
@@ -71,7 +86,7 @@ def save(topic_key: str | None, private: bool, project: str | None, as_json: boo
     """Save an entry. A CONTENT of - is read from stdin."""
     with Memory() as memory:
         outcome = writing.save(memory, changes_from(**fields), project=project, topic_key=topic_key, private=private)
-        print_outcomes(memory, [outcome], as_json)
+        print_outcomes(memory, [outcome], as_json, searching.similar(memory, outcome.stored))
 
 
 @click.command()
@@ -92,18 +107,27 @@ def edit(id: str, project: str | None, as_json: bool, **fields: Any) -> None:
 
 def _edit_in_editor(memory: Memory, stored: Stored) -> Outcome:
     """The first line is the title. A refused text goes back into the editor rather than being lost."""
+    if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise RunarError("There is no terminal for an editor; give --title, --content or another option.")
     entry = stored.entry
-    text = original = f"{' '.join(entry.title.splitlines())}\n\n{entry.content}\n"
+    text = f"{' '.join(entry.title.splitlines())}\n\n{entry.content}\n"
+    shown = _title_and_content(text)
     while True:
         text = click.edit(text, extension=".md", require_save=False) or ""
-        if text == original.replace("\r\n", "\n"):
-            return writing.edit(memory, stored, Changes(title=entry.title))
-        title, _, content = text.lstrip().partition("\n")
+        # Only what was changed is written, so that an edit made elsewhere meanwhile is not undone.
+        changed: dict[str, Any] = {name: new for name, new in _title_and_content(text).items() if new != shown[name]}
+        if not changed:
+            return Outcome("unchanged", stored, destination(memory.replica, stored.row.scope))
         try:
-            return writing.edit(memory, stored, Changes(title=title, content=content.strip("\n")))
+            return writing.edit(memory, stored, Changes(**changed))
         except RunarError as error:
             if not (sys.stdin.isatty() and click.confirm(f"{one_line(str(error))} Edit again?", True, err=True)):
                 raise
+
+
+def _title_and_content(text: str) -> dict[str, str]:
+    title, _, content = text.replace("\r\n", "\n").lstrip().partition("\n")
+    return {"title": title, "content": content.strip("\n")}
 
 
 @click.command()

@@ -95,12 +95,13 @@ def muninn_search(memory: Memory, arguments: Search) -> object:
     filters = Filters(arguments.type, arguments.tags, arguments.author, arguments.path)
     limit = min(max(arguments.limit, 1), MAX_RESULTS)
     found = searching.search(Gate.of(memory, arguments.project_id), arguments.query, filters, limit)
-    results = [_cut_fields(hit.described()) for hit in found.hits]
+    results = [hit.described() for hit in found.hits]
     if not arguments.compact:
         room = max(_MAX_FIELD_CHARACTERS, 6_000 // max(1, len(results)))
         for result, hit in zip(results, found.hits, strict=True):
             content = hit.stored.entry.content
             result |= {"content": content[:room]} | ({"more": "Read on with muninn_get."} if content[room:] else {})
+    results = list(map(_cut_fields, results))
 
     def first(count: int) -> object:
         left_out = len(results) - count

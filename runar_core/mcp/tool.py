@@ -13,6 +13,7 @@ from runar_core.memory.memory import Memory
 MAX_RESULT_CHARACTERS = 9_900
 """Editors cut or hide a longer result."""
 
+_CLEARABLE = ("content", "reason", "tags", "paths")
 _JSON_TYPES = {
     inspect.StrType: "string",
     inspect.IntType: "integer",
@@ -49,14 +50,22 @@ class Tool:
         return schema | ({"required": required} if required else {})
 
     def call(self, memory: Memory, given: dict[str, Any]) -> str:
-        """A null counts as left out, and unknown arguments are ignored."""
         try:
-            known = {name: value for name, value in given.items() if value is not None}
-            arguments = msgspec.convert(known, self.arguments, strict=False)
+            arguments = msgspec.convert(self._as_meant(given), self.arguments, strict=False)
         except msgspec.ValidationError as error:
             raise RunarError(f"{error}; correct the arguments of {self.name}.") from None
         result = self.handler(memory, arguments)
         return result if isinstance(result, str) else as_text(result)
+
+    def _as_meant(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Models write `project_id` for `projectId`, 404 for "404", and null or "" for what they leave out."""
+        meant = {}
+        for field in msgspec.structs.fields(self.arguments):
+            value = given.get(field.encode_name, given.get(field.name))
+            if value is None or (value == "" and not field.required and field.name not in _CLEARABLE):
+                continue
+            meant[field.encode_name] = value if isinstance(field.default, int) else _numbers_as_text(value)
+        return meant
 
 
 TOOLS: dict[str, Tool] = {}
@@ -88,6 +97,12 @@ def fitted(build: Callable[[int], object], most: int) -> object:
             high = trial - 1
         trial = (low + high + 1) // 2
     return build(low)
+
+
+def _numbers_as_text(value: object) -> object:
+    if isinstance(value, list):
+        return [_numbers_as_text(item) for item in value]
+    return str(value) if type(value) in (int, float) else value
 
 
 def _property(kind: inspect.Type) -> dict[str, Any]:

@@ -45,6 +45,11 @@ def clean(record: Cleaned) -> Cleaned:
     return record if cleaned == record else cleaned
 
 
+def cleaned_text(text: str) -> str:
+    """For text about to be split or normalised, after which a secret or a private block would not be recognised."""
+    return redact(text) if may_need_redaction(encoded(text)) else text
+
+
 def encoded(text: str) -> bytes:
     """Refuses the two things that Postgres cannot hold."""
     if "\0" in text:
@@ -57,7 +62,7 @@ def encoded(text: str) -> bytes:
 
 def check_name(kind: str, name: str) -> str:
     """For an id or a project, which cannot be redacted without becoming another."""
-    if may_need_redaction(encoded(name)) and redact(name) != name:
+    if cleaned_text(name) != name:
         raise RunarError(f"The {kind} looks like a secret; choose another.")
     return name
 
@@ -91,7 +96,7 @@ def labels(given: str | Sequence[str] | None) -> tuple[str, ...]:
         try:
             given = msgspec.json.decode(encoded(given), type=list[str])
         except msgspec.DecodeError:
-            given = str(given).split(",")
+            given = cleaned_text(str(given)).split(",")
     return tuple(dict.fromkeys(filter(None, map(str.strip, given))))
 
 

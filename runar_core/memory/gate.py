@@ -20,13 +20,14 @@ _SCAN_PAGE = 1_000
 
 _STANDS = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE} AND {{0}}.held IS NOT 1"
 # An edge counts only inside its own scope, and only while the entry that supersedes stands.
-_SUPERSEDED = f"""
-    SELECT old.rid FROM edges
+_SUCCESSIONS = f"""
+    FROM edges
     CROSS JOIN replica.rows old ON old.id = to_id AND old.tbl = 'entry' AND old.scope = edges.scope
     CROSS JOIN replica.rows new ON new.id = from_id AND new.tbl = 'entry' AND new.scope = edges.scope
     CROSS JOIN entries successor ON successor.rid = new.rid
     WHERE edge_type = 'supersedes' AND from_id != to_id AND {_STANDS.format("successor")}
 """
+SUPERSEDED = f"SELECT old.rid {_SUCCESSIONS}"
 
 
 class Gate:
@@ -39,7 +40,7 @@ class Gate:
         self._caught_up = False
         self.values: dict[str, Any] = {f"scope{number}": scope for number, scope in enumerate(scopes or ())}
         self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(':' + name for name in self.values)})"
-        self.stands = f"{_STANDS.format('e')} AND e.rid NOT IN ({_SUPERSEDED})"
+        self.stands = f"{_STANDS.format('e')} AND e.rid NOT IN ({SUPERSEDED})"
         self.condition = f"{self.in_scope} AND {self.stands}"
         """SQL on `entries e`. Its rows may be unscanned still: show them through `admit`, count after `scan`."""
 
@@ -55,6 +56,9 @@ class Gate:
         if not self._caught_up:
             self.memory.index.catch_up() if self._wait else self.memory.index.catch_up_if_quick()
             self._caught_up = True
+            if self._wait:
+                # An entry that would be held must not hide the one that it claims to supersede.
+                self._scan(f"rid IN (SELECT successor.rid {_SUCCESSIONS})")
         return self.memory.index.db.execute(sql, self.values | values).fetchall()
 
     def admit(self, choose: Callable[[], Sequence[int]]) -> dict[int, Stored]:
@@ -81,7 +85,11 @@ class Gate:
 
     def scan(self) -> None:
         """Gives every entry in scope a verdict, so that `condition` can be counted."""
-        query = f"SELECT rid FROM entries WHERE +{self.in_scope} AND held IS NULL AND rid > :after ORDER BY rid"
+        self._scan("true")
+
+    def _scan(self, condition: str) -> None:
+        query = f"""SELECT rid FROM entries WHERE {condition} AND +{self.in_scope} AND held IS NULL AND rid > :after
+            ORDER BY rid"""
         after = 0
         while rids := [rid for (rid,) in self.query(f"{query} LIMIT {_SCAN_PAGE}", after=after)]:
             self._record_verdicts(self.load(rids), only_held=False)
@@ -108,6 +116,10 @@ class Gate:
         """
         keys = encode([row.key for row in rows]).decode()
         return list(self.admit(lambda: [rid for (rid,) in self.query(query, keys=keys)]).values())
+
+    def is_superseded(self, id: str) -> bool:
+        query = f"SELECT 1 FROM replica.rows WHERE id = :id AND {self.in_scope} AND +rid IN ({SUPERSEDED})"
+        return bool(self.query(query, id=id))
 
     def get(self, typed: str) -> Stored:
         return only(typed, self.passing(candidates(self.memory, typed, self.scopes)))

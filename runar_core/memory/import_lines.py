@@ -1,6 +1,8 @@
 """One line of an export, as rows. Versions come from the record, so one file gives the same rows everywhere."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -109,6 +111,7 @@ class LineReader:
         except msgspec.ValidationError as error:
             raise RunarError(f"{error}; correct it.") from None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            _refuse_lone_surrogate(text)
             raise RunarError(f"Not a line of JSON in UTF-8 ({error}); put one object on each line.") from None
         kind = one_of("kind", str(envelope.kind or "entry"), _KINDS) if envelope.data else "entry"
         if kind == "entry":
@@ -216,6 +219,12 @@ class LineReader:
             name = cleaning.check_name("project's name", project_name(project))
             self._scopes[project, private] = scope_of(name, private)
         return self._scopes[project, private]
+
+
+def _refuse_lone_surrogate(text: bytes) -> None:
+    """msgspec calls one a syntax error, which sends a person looking for the wrong thing."""
+    with suppress(ValueError, RecursionError):
+        cleaning.encoded(json.dumps(json.loads(text), ensure_ascii=False))
 
 
 def _id(given: str | int | None) -> str:

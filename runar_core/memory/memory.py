@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from runar_core.checkout import Checkout
+from runar_core.errors import RunarError
 from runar_core.home import Home
 from runar_core.memory import dates
 from runar_core.memory.records import TABLES
@@ -68,6 +69,9 @@ class Memory:
 
     def project(self, named: str | None = None) -> str:
         """The project that was named, else the working folder's."""
+        if named and "://" in named:
+            # Most likely a store's URL in the wrong place, whose password would be stored and shown as a name.
+            raise RunarError("A project's name is not a URL; write it as host/owner/repo, or as a plain name.")
         return project_name(named or self.checkout.project)
 
     def now(self) -> str:

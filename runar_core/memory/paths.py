@@ -3,11 +3,14 @@
 import os
 import posixpath
 
+from runar_core.memory.cleaning import cleaned_text
 from runar_core.memory.memory import Memory
 
 
 def project_path(memory: Memory, path: str) -> str:
     """From the repository's root, so that it means the same on a teammate's machine."""
+    if not (path := cleaned_text(path)):
+        return path
     root = memory.checkout.root
     if root and path.isprintable():
         here = os.path.normpath(os.path.join(memory.checkout.folder, path))

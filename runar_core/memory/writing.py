@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from runar_core.errors import NotFound, RunarError
 from runar_core.memory import cleaning
-from runar_core.memory.gate import MIN_CONFIDENCE, Gate, allowed_project
+from runar_core.memory.gate import MIN_CONFIDENCE, SUPERSEDED, Gate, allowed_project
 from runar_core.memory.holds import hold_reason, release
 from runar_core.memory.memory import Memory
 from runar_core.memory.paths import project_path
@@ -72,13 +72,14 @@ def save(
     entry = _new_entry(memory, {"title": "", **fields, "topic_key": (topic_key or "").strip() or None})
     scope = scope_of(project, private)
     scopes = [other for other in scopes_read(memory, project, with_global=False) if is_private(other) == private]
-    id = str(uuid.uuid5(_TOPICS, f"{scope}\n{entry.topic_key}") if entry.topic_key else uuid.uuid4())
+    id = _topic_id(memory, scope, entry.topic_key) if entry.topic_key else str(uuid.uuid4())
     known = _known(memory, scopes, entry, id)
     with memory.replica.write() as write:
         # Read again under the lock: another process may have saved the same topic meanwhile.
         row = memory.replica.get(ENTRIES, *((known.scope, known.id) if known else (scope, id)))
         current = Stored.of(row) if row and row.body else None
-        if current is None or current.entry.forgotten:
+        # Nothing of an entry that the gate hides may come back to an agent inside its own.
+        if current is None or current.entry.forgotten or (memory.agent and _is_withheld(memory, current)):
             if current and current.entry.verified and memory.agent:
                 return _propose(memory, write, current, entry)
             return _commit(memory, write, "saved", *(row.key[::2] if row else (scope, id)), entry)
@@ -87,8 +88,6 @@ def save(
             fields |= {
                 name: cleaning.labels(getattr(current.entry, name) + getattr(entry, name)) for name in ("tags", "paths")
             }
-        if memory.agent and hold_reason(memory, current) and not current.entry.verified:
-            return _commit(memory, write, "saved", current.row.scope, current.id, entry)
         return _revise(memory, write, current, fields, unchanged="duplicate")
 
 
@@ -159,6 +158,19 @@ def restore(memory: Memory, stored: Stored, version: str | None = None) -> Outco
         return _revise(memory, write, current, fields, unchanged="unchanged", changed="restored")
 
 
+def _topic_id(memory: Memory, scope: str, key: str) -> str:
+    """The same on every machine. A superseded entry gives its key up, or the new text would be hidden with it."""
+    id = str(uuid.uuid5(_TOPICS, f"{scope}\n{key}"))
+    gate = Gate(memory, [scope], wait=False)
+    while gate.is_superseded(id):
+        id = str(uuid.uuid5(_TOPICS, id))
+    return id
+
+
+def _is_withheld(memory: Memory, stored: Stored) -> bool:
+    return stored.entry.confidence < MIN_CONFIDENCE or bool(hold_reason(memory, stored))
+
+
 def _known(memory: Memory, scopes: list[str], entry: Entry, id: str) -> Row | None:
     """The entry that a save continues. An imported one has its topic key under an id of its own."""
     if entry.topic_key:
@@ -167,7 +179,7 @@ def _known(memory: Memory, scopes: list[str], entry: Entry, id: str) -> Row | No
             return rows[0]
         gate = Gate(memory, scopes)
         query = f"""SELECT rid FROM entries WHERE topic_key = :key AND {gate.in_scope} AND NOT forgotten
-            ORDER BY updated DESC LIMIT 1"""
+            AND rid NOT IN ({SUPERSEDED}) ORDER BY updated DESC LIMIT 1"""
         found = gate.load([rid for (rid,) in gate.query(query, key=entry.topic_key)])
         return next((stored.row for stored in found.values()), None)
     gate = Gate(memory, scopes, wait=False)
@@ -176,7 +188,7 @@ def _known(memory: Memory, scopes: list[str], entry: Entry, id: str) -> Row | No
     if not match:
         return None
     query = f"""
-        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid 
+        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
         WHERE words MATCH :match AND {gate.condition} AND (
             SELECT body ->> 'title' = :title AND coalesce(body ->> 'content', '') = :content
             FROM replica.rows WHERE rid = e.rid)

@@ -9,7 +9,7 @@ _MAX_PHRASE_WORDS = 8
 
 _CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 _CJK_RUN = re.compile(f"[{_CJK}]+")
-_SIGNS = re.compile(r"(?:\+\+|#)(?![\w+#])")
+_SIGNS = re.compile(r"\+\+(?![^\W\d]|[+#])|#(?![\w+#])")
 _LAST_WORD = re.compile(r"[A-Za-z]+$")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
