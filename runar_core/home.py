@@ -10,8 +10,11 @@ from runar_core.errors import RunarError
 SETTINGS = {
     "RUNAR_AUTHOR": "The name on what you save. Default: git's user.name, else the login.",
     "RUNAR_MCP_PROJECTS": "Other projects that a server started in a repository may use: a,b or *.",
-    "RUNAR_SYNC_URL": "The store's URL, for `sync init` when it is given none.",
+    "RUNAR_SYNC_URL": "The store's URL, for `sync init` and `sync run` when they have none.",
+    "RUNAR_SYNC_POLL_S": "Seconds between the daemon's pulls when it hears of no change. Default: 15.",
+    "RUNAR_SYNC_TIMEOUT_S": "Seconds of silence after which a connection is dropped. Default: 15.",
 }
+DEFAULT_SECONDS = {"RUNAR_SYNC_POLL_S": 15, "RUNAR_SYNC_TIMEOUT_S": 15}
 
 
 class Home:
@@ -52,6 +55,12 @@ class Home:
     def setting(self, key: str, default: str = "") -> str:
         """The process environment beats the file."""
         return os.environ.get(key) or self.stored_settings.get(key, default)
+
+    def seconds(self, key: str) -> float:
+        value = self.setting(key, str(DEFAULT_SECONDS[key]))
+        if not re.fullmatch(r"\d{1,5}(\.\d+)?", value) or not float(value):
+            raise RunarError(f"{key} must be a number of seconds above 0; correct it with `runar config set`.")
+        return float(value)
 
     def shown_settings(self) -> dict[str, str]:
         """Every setting that has a value, fit to be printed."""

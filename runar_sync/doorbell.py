@@ -3,17 +3,26 @@
 It is only a hint: the daemon also looks by itself, so a lost ring delays a push and loses nothing.
 """
 
+import os
 from contextlib import suppress
 
 
 def address_file(replica_path: str) -> str:
-    """Holds the port that the daemon listens on, while one runs."""
+    """Holds the port that the daemon listens on. The daemon ends when the file goes."""
     return replica_path + ".doorbell"
 
 
-def ring(replica_path: str) -> None:
-    with suppress(OSError, ValueError, OverflowError), open(address_file(replica_path), "rb") as file:
+def daemon_lock(replica_path: str) -> str:
+    return replica_path + ".daemon-lock"
+
+
+def ring(replica_path: str, *, to_stop: bool = False) -> None:
+    with suppress(OSError, ValueError, OverflowError):
+        with open(address_file(replica_path), "rb") as file:
+            port = file.read()
+        if to_stop:
+            os.unlink(address_file(replica_path))
         import socket
 
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as bell:
-            bell.sendto(b"", ("127.0.0.1", int(file.read())))
+            bell.sendto(b"", ("127.0.0.1", int(port)))

@@ -58,8 +58,8 @@ def conflicts_of(replica: Replica, winner: Row) -> list[Conflict]:
         Conflict(winner, row)
         for row, edited in past
         if not edited and row.nonce not in dismissed and content(row) != content(winner)
-        # A first version that repeats one since edited is a second copy of it, not a lost write.
-        if row.parent is not None or all(content(row) != content(old.row) for old in past if old.edited)
+        # The same edit of the same version, since edited further, is a second copy and not a lost write.
+        if not any(old.edited and old.row.parent == row.parent and content(old.row) == content(row) for old in past)
     ]
 
 

@@ -1,12 +1,13 @@
 """A replica's remotes, and which scope is linked to which. Nothing leaves a scope that is not linked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from runar_sync.doorbell import ring
 from runar_sync.errors import SyncError
+from runar_sync.locks import holding
 from runar_sync.replica import Replica
 from runar_sync.sqlite import transaction
 
@@ -77,10 +78,8 @@ def check_remote_name(name: str) -> None:
 @contextmanager
 def exclusive(replica: Replica, remote: str) -> Iterator[None]:
     """Held around each exchange with a remote, and while its links are removed. Saves never take it."""
-    from filelock import FileLock
-
     check_remote_name(remote)
-    with FileLock(f"{replica.path}.{remote}.lock", mode=0o600).acquire(poll_interval=0.01):
+    with holding(f"{replica.path}.{remote}.lock"):
         yield
 
 
@@ -109,9 +108,15 @@ def follow(replica: Replica, remote: str) -> None:
     replica.db.execute("UPDATE remotes SET follows = 1 WHERE name = ?", (remote,))
 
 
-def remove_remote(replica: Replica, name: str, *, wipe: bool = False) -> None:
-    """Its scopes become unlinked. With `wipe`, their rows are erased from this replica alone."""
+def remove_remote(
+    replica: Replica, name: str, *, wipe: bool = False, unless: Callable[[str], None] = lambda name: None
+) -> None:
+    """Its scopes become unlinked. With `wipe`, their rows are erased from this replica alone.
+
+    `unless` runs under the write lock, and may raise to stop it.
+    """
     with exclusive(replica, name), transaction(replica.db):
+        unless(name)
         for scope in cursors(replica, name):
             _drop_link(replica, scope)
             if wipe:

@@ -1,16 +1,18 @@
 """What is waiting to be sent: reading batches, settling them, and parking."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from msgspec.json import encode
 
+from runar_sync import links
 from runar_sync.doorbell import ring
 from runar_sync.replica import Replica
 from runar_sync.row import COLUMNS, Row
 from runar_sync.sqlite import transaction
 
 _FIRST_BATCH_ROWS = 500
+_BODY, _VECTOR, _RID, _BASE = range(10, 14)
 _ROW_COLUMNS = ", ".join(f"rows.{column}" for column in COLUMNS.split(", "))
 
 
@@ -50,24 +52,40 @@ def batches(replica: Replica, scope: str, max_rows: int, max_bytes: int, total: 
     # A small first batch gives the store work while the second is being read.
     limit = min(max_rows, total, _FIRST_BATCH_ROWS)
     while limit > 0:
-        batch = Batch(scope, [], [], [])
+        records = []
         size = 0
         cursor = replica.db.execute(query, (scope, after, limit))
         for record in cursor:
-            row = Row._make(record[:-2])
-            batch.rows.append(row)
-            batch.rids.append(record[-2])
-            batch.bases.append(record[-1])
-            size += len(row.body or "") + len(row.vector or b"")
+            records.append(record)
+            size += len(record[_BODY] or "") + len(record[_VECTOR] or b"")
             if size >= max_bytes:
                 break
         cursor.close()
-        if batch.rows:
-            yield batch
-        if len(batch.rows) < limit and size < max_bytes:
+        if not records:
             return
-        total -= len(batch.rows)
-        after, limit = batch.rids[-1], min(max_rows, total, limit * 3)
+        sent = _overwritten(replica, scope, records) + records
+        yield Batch(scope, [Row._make(r[:_RID]) for r in sent], [r[_RID] for r in sent], [r[_BASE] for r in sent])
+        if len(records) < limit and size < max_bytes:
+            return
+        total -= len(records)
+        after, limit = records[-1][_RID], min(max_rows, total, limit * 3)
+
+
+def _overwritten(replica: Replica, scope: str, records: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """The past versions that keep what these rows replace in the store, if they would not go along anyway.
+
+    Sent later, they would be lost with this machine, and a teammate's write with them.
+    """
+    bases = [record[_BASE] for record in records if record[_BASE] is not None]
+    if not bases:
+        return []
+    query = f"""
+        SELECT {_ROW_COLUMNS}, rows.rid, base FROM json_each(?2) replaced
+        CROSS JOIN rows ON rows.id = printf('%016x', replaced.value) AND rows.tbl = 'past' AND rows.scope = ?1
+        CROSS JOIN outbox ON outbox.scope = ?1 AND outbox.rid = rows.rid WHERE parked IS NULL
+    """
+    going = {record[_RID] for record in records}
+    return [past for past in replica.db.execute(query, (scope, encode(bases).decode())) if past[_RID] not in going]
 
 
 def settle(replica: Replica, scope: str, sent: dict[int, int]) -> None:
@@ -103,11 +121,11 @@ def park_unmergeable(replica: Replica) -> None:
     )
 
 
-def retry(replica: Replica, scopes: Iterable[str]) -> int:
+def retry(replica: Replica, remote: str) -> int:
     """Releases parked rows, and winds back to the pulled rows that would not decode. Returns their number."""
     released = 0
-    with transaction(replica.db):
-        for scope in scopes:
+    with links.exclusive(replica, remote), transaction(replica.db):
+        for scope in links.cursors(replica, remote):
             released += len(parked(replica, scope))
             replica.db.execute(
                 """UPDATE outbox SET parked = NULL WHERE scope = :scope AND parked IS NOT NULL;

@@ -13,12 +13,11 @@ from psycopg.conninfo import conninfo_to_dict
 
 from runar_sync.errors import BadRow, Denied, NoWorkspace, SyncError, Unreachable, WentBack
 
-SILENCE_LIMIT_S = 20.0
+SILENCE_LIMIT_S = 15.0
 
 _DEFAULTS = {
     "application_name": "runar",
     "client_encoding": "UTF8",
-    "connect_timeout": "10",
     "gssencmode": "disable",
     "keepalives_idle": "15",
     "keepalives_interval": "5",
@@ -33,6 +32,13 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
     def wait(self, gen: PQGen[RV], *args: Any, **options: Any) -> RV:
         return super().wait(self._watched(gen), *args, **options)
+
+    def receive_notifications(self) -> None:
+        """Hands what has arrived on an idle connection to its handlers."""
+        self.pgconn.consume_input()
+        while notice := self.pgconn.notifies():
+            if self.pgconn.notify_handler:
+                self.pgconn.notify_handler(notice)
 
     def _watched(self, gen: PQGen[RV]) -> PQGen[RV]:
         heard_at = time.monotonic()
@@ -77,9 +83,8 @@ def describe(url: str) -> str:
 def connection_settings(url: str) -> dict[str, Any]:
     """TLS is verified for any host but loopback, unless the URL itself says otherwise."""
     settings = _DEFAULTS | parse_url(url)
-    hosts = settings.get("hostaddr") or os.environ.get("PGHOSTADDR") or settings.get("host") or os.environ.get("PGHOST")
-    service = settings.get("service") or os.environ.get("PGSERVICE")
-    if not all(map(_is_local, hosts.split(","))) if hosts else service:
+    named = (settings.get(key) or os.environ.get(f"PG{key.upper()}", "") for key in ("host", "hostaddr", "service"))
+    if not all(_is_local(host) for hosts in named for host in hosts.split(",")):
         settings.setdefault("sslmode", "verify-full")
     own_authority = os.environ.get("PGSSLROOTCERT") or os.path.exists(os.path.expanduser("~/.postgresql/root.crt"))
     if settings.get("sslmode") == "verify-full" and not own_authority:
@@ -99,8 +104,9 @@ def _is_local(host: str) -> bool:
 
 def connect(url: str, silence_limit_s: float = SILENCE_LIMIT_S) -> Connection:
     """Autocommit and with no prepared statements, so it works through a pooler in transaction mode."""
+    settings: dict[str, Any] = {"connect_timeout": max(2, round(min(silence_limit_s, 10)))} | connection_settings(url)
     with translated(url):
-        connection = Connection.connect(autocommit=True, prepare_threshold=None, **connection_settings(url))
+        connection = Connection.connect(autocommit=True, prepare_threshold=None, **settings)
     connection.silence_limit_s = silence_limit_s
     return connection
 

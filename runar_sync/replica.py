@@ -89,7 +89,10 @@ class Replica:
 
     def get(self, table: Table[Any], scope: str, id: str) -> Row | None:
         """The current version, which may be a tombstone."""
-        rows = self.select("id = ? AND tbl = ? AND scope = ?", (id, table.name, scope))
+        return self.at((scope, table.name, id))
+
+    def at(self, key: tuple[str, str, str]) -> Row | None:
+        rows = self.select("scope = ? AND tbl = ? AND id = ?", key)
         return rows[0] if rows else None
 
     def find(self, table: Table[Any], id: str) -> list[Row]:
@@ -111,9 +114,10 @@ class Replica:
         )
         return [near for side in (("<", "DESC"), (">", "")) for (near,) in self.db.execute(query.format(*side), values)]
 
-    def scan(self, table: str) -> Iterator[Row]:
-        """Every row of a table that is not a tombstone, in the order of their ids, from one snapshot."""
-        query = f"SELECT {COLUMNS} FROM rows WHERE tbl = ? AND body IS NOT NULL ORDER BY id, tbl, scope"
+    def scan(self, table: str | None = None) -> Iterator[Row]:
+        """Every row that is not a tombstone, of one table or of all, in the order of ids, from one snapshot."""
+        query = f"""SELECT {COLUMNS} FROM rows WHERE tbl = coalesce(?, tbl) AND body IS NOT NULL
+            ORDER BY id, tbl, scope"""
         return map(Row._make, self.db.execute(query, (table,)))
 
     def owned_by(self, owner: Row, table: str) -> list[Row]:
@@ -122,9 +126,15 @@ class Replica:
             (owner.id, table, owner.table, owner.scope),
         )
 
-    def erasures(self) -> int:
-        """Grows whenever text is erased, so that a derived index can tell when to wipe itself."""
-        return int(self.db.execute("SELECT erasures FROM state").get)
+    def sweep_commits(self, before_us: int, *, dry_run: bool = False) -> int:
+        """Drops the records of old commits whose rows have all changed since, and returns their number."""
+        spent = """FROM commits WHERE at < ? AND change < (SELECT max(change) FROM commits)
+            AND NOT EXISTS (SELECT 1 FROM rows WHERE rows.change = commits.change)"""
+        with sqlite.transaction(self.db):
+            count = int(self.db.execute(f"SELECT count(*) {spent}", (before_us,)).get)
+            if not dry_run:
+                self.db.execute(f"DELETE {spent}", (before_us,))
+        return count
 
     def wipe_erased(self) -> None:
         """Rewrites the file if erased text may remain in its free pages or WAL."""

@@ -52,11 +52,15 @@ class Row(NamedTuple):
         return self._replace(table=PAST, id=f"{self.nonce:016x}", owner_table=self.table, owner_id=self.id, vector=None)
 
 
-def check_row(row: Row) -> None:
-    """Refuses, before the local commit, what the store would refuse after it."""
-    for part in row.scope, row.id:
+def check_key(scope: str, id: str) -> None:
+    for part in scope, id:
         if not 0 < len(part) <= MAX_KEY_CHARACTERS or not part.isprintable():
             raise BadRow(f"A scope or id must be 1 to {MAX_KEY_CHARACTERS} printable characters; change it.")
+
+
+def check_row(row: Row) -> None:
+    """Refuses, before the local commit, what the store would refuse after it."""
+    check_key(row.scope, row.id)
     if not 0 <= row.stamp < MAX_STAMP:
         raise BadRow("The row's date is out of range; correct it.")
     body = row.body or ""

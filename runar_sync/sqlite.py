@@ -20,8 +20,7 @@ _MAX_VARIABLES = 32_766
 
 def connect(path: str, *, durable: bool = True, busy_timeout_s: float = BUSY_TIMEOUT_S) -> apsw.Connection:
     """Creates the file, readable by its owner alone, if need be. Another program's file is left untouched."""
-    with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    create_private(path)
     db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
     try:
         wait_when_busy(db, busy_timeout_s)
@@ -36,12 +35,20 @@ def connect(path: str, *, durable: bool = True, busy_timeout_s: float = BUSY_TIM
     return db
 
 
+def create_private(path: str) -> None:
+    # Never opens a file that exists: closing it would drop this process's locks on it.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+
+
 def wait_when_busy(db: apsw.Connection, timeout_s: float) -> None:
     """SQLite's own handler backs off to 100 ms, and so misses the gaps between a bulk writer's pages."""
 
     def wait(tries: int) -> bool:
+        if tries * _BUSY_STEP_S >= timeout_s:
+            return False
         time.sleep(_BUSY_STEP_S)
-        return tries * _BUSY_STEP_S < timeout_s
+        return True
 
     db.set_busy_handler(wait)
 

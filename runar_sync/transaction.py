@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from runar_sync.row import COLUMNS, Row, check_row
+from runar_sync.row import COLUMNS, Row, check_key, check_row
 from runar_sync.sqlite import execute_values
 from runar_sync.table import Record, Table
 from runar_sync.version import successor
@@ -69,16 +69,25 @@ class Transaction:
         `sign` marks it verified: it then beats any write that never saw it. `purge` erases every earlier
         version, and the rows that they own, everywhere. With an `owner`, the row goes when that is purged.
         """
-        previous = self._replica.get(table, scope, id)
-        version = successor(
-            previous.version if previous else None,
-            self.now_us,
-            self._replica.new_nonce(),
-            sign=sign,
-            purge=purge,
-        )
-        body = None if record is None else table.encode(record, previous)
-        row = Row(scope, table.name, id, *version, body=body, vector=vector)
+        check_key(scope, id)
+        body = None if record is None else table.encode(record, self._replica.get(table, scope, id))
+        return self.save_body((scope, table.name, id), body, sign=sign, purge=purge, owner=owner, vector=vector)
+
+    def save_body(
+        self,
+        key: tuple[str, str, str],
+        body: str | None,
+        *,
+        sign: bool = False,
+        purge: bool = False,
+        owner: Row | None = None,
+        vector: bytes | None = None,
+    ) -> Row:
+        """As `save`, for a JSON object that is encoded already, in any table."""
+        previous = self._replica.at(key)
+        parent = previous.version if previous else None
+        version = successor(parent, self.now_us, self._replica.new_nonce(), sign=sign, purge=purge)
+        row = Row._make((*key, *version, None, None, body, vector))
         if owner:
             row = row._replace(purged=max(row.purged, owner.purged), owner_table=owner.table, owner_id=owner.id)
         check_row(row)
@@ -86,9 +95,12 @@ class Transaction:
             self.keep_past([previous])
         self.replace([row])
         # A row that was not in the outbox was in the store, at the version just replaced.
-        base = previous.nonce if previous else None
-        self._db.execute(_QUEUE.format("scope = ? AND tbl = ? AND id = ?"), (base, self.now_us, *row.key))
+        self.queue(row, previous.nonce if previous else None)
         return row
+
+    def queue(self, row: Row, base: int | None = None) -> None:
+        """A row that is in the outbox already keeps its base."""
+        self._db.execute(_QUEUE.format("scope = ? AND tbl = ? AND id = ?"), (base, self.now_us, *row.key))
 
     def add(self, rows: Sequence[Row]) -> int:
         """Writes and queues those of these ready-made rows whose key is new, and returns their number.
@@ -126,4 +138,4 @@ class Transaction:
         if self._may_erase:
             self._db.execute(_ERASE, (self.change,))
         if self.wrote:
-            self._db.execute("INSERT INTO commits VALUES (?, random())", (self.change,))
+            self._db.execute("INSERT INTO commits VALUES (?, random(), ?)", (self.change, self.now_us))

@@ -76,10 +76,11 @@ def _migrate(store: Store, done: int) -> None:
     files = migration_files("store")
     if done >= len(files):
         return
-    path = sql.SQL("SET LOCAL search_path = {}, {}, pg_temp")
-    store.connection.execute(path.format(sql.Identifier(store.workspace), sql.Identifier(_vector_schema(store))))
+    pgvector = sql.Identifier(_vector_schema(store)).as_string()
+    # The functions pin this path, so it names no schema in which a member might plant one of their own.
+    store.query("SET LOCAL search_path = {ws}, pg_temp")
     for file in files[done:]:
-        store.connection.execute(read_migration(file).encode())
+        store.connection.execute(read_migration(file).replace("{pgvector}", pgvector).encode())
     store.query("UPDATE {ws}.head SET format = %s", (len(files),))
     store.query(f"COMMENT ON SCHEMA {{ws}} IS '{_LABEL}'")
 

@@ -9,7 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from runar_core.private_store.programs import cache_folder
 from runar_core.private_store.server import PrivateStore
+from runar_sync.store import Store
 from tests.machine import Machine
+from tests.tasks import Device
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -84,6 +86,20 @@ def new_workspace(postgres):
 @pytest.fixture
 def workspace(new_workspace):
     return new_workspace()
+
+
+@pytest.fixture
+def new_device(tmp_path, url, workspace):
+    """Replicas of the task list, which uses the engine alone."""
+    devices = []
+
+    def make(name, *, url=url, **options):
+        devices.append(Device(tmp_path / f"{name}.db", Store(url, workspace), **options))
+        return devices[-1]
+
+    yield make
+    for device in devices:
+        device.close()
 
 
 @pytest.fixture

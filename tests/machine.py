@@ -13,6 +13,7 @@ from mcp.client.stdio import stdio_client
 from runar_core.checkout import Checkout
 from runar_core.home import Home
 from runar_core.memory.memory import Memory
+from runar_core.sharing import autosync
 
 RUNAR = (sys.executable, "-m", "runar_core")
 
@@ -84,7 +85,7 @@ class Machine:
             yield Agent(portal, stack.enter_context(portal.wrap_async_context_manager(client)))
 
     def shut_down(self):
-        pass
+        autosync.disable(Home(self.home))
 
 
 class Agent:

@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from runar_core import __version__
+from runar_core.home import Home
+from runar_core.sharing import autosync
 
 COMMANDS = {
     "save": "writing",
@@ -16,6 +18,8 @@ COMMANDS = {
     "verify": "writing",
     "forget": "writing",
     "restore": "writing",
+    "purge": "erasing",
+    "scrub": "erasing",
     "get": "showing",
     "history": "showing",
     "search": "finding",
@@ -23,7 +27,9 @@ COMMANDS = {
     "stats": "finding",
     "import": "transfer",
     "export": "transfer",
+    "project": "project",
     "sync": "sync",
+    "team": "team",
     "store": "store",
     "init": "config",
     "config": "config",
@@ -77,4 +83,7 @@ def main() -> None:
     try:
         runar(prog_name="runar")
     finally:
+        # A daemon that could not start must not start another.
+        if "--while-enabled" not in sys.argv:
+            autosync.revive(Home())
         gc.freeze()  # Spares the exit a walk through every imported module.

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from runar_core.cli import sync_state
+from runar_core.cli import sync_state, sync_upkeep
 from runar_core.cli.output import COUNT, confirm, counted, json_option, progress_bar, report
 from runar_core.cli.sync_state import remote_option
 from runar_core.errors import RunarError
 from runar_core.memory import dates
 from runar_core.memory.memory import Memory
-from runar_core.sharing import policy
+from runar_core.sharing import autosync, policy
 
 if TYPE_CHECKING:
     from runar_sync.reconciler import Reconciler, Tally
@@ -22,7 +22,7 @@ limit_option = click.option("--limit", type=COUNT, help="Stop after this many ro
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only count.")
 
 
-@click.group(commands=sync_state.COMMANDS)
+@click.group(commands=[*sync_state.COMMANDS, *sync_upkeep.COMMANDS])
 def sync() -> None:
     """Share memory through Postgres."""
 
@@ -46,7 +46,7 @@ def init(
     remote: str,
     as_json: bool,
 ) -> None:
-    """Check a store, create its workspace if need be, and remember it."""
+    """Check a store, create its workspace if need be, and start auto-sync."""
     from runar_core.sharing import joining
     from runar_core.sharing.status import status
 
@@ -56,6 +56,8 @@ def init(
             raise RunarError("There is no URL; give one, or set RUNAR_SYNC_URL.")
         url = url or click.prompt("The store's URL", hide_input=True, err=True)
         joining.init(memory, url, name=remote, workspace_name=workspace, share=projects, personal=personal, force=force)
+        if not manual:
+            autosync.enable(memory.home)
         [joined] = status(memory, remote)["remotes"]
     text = f"The remote {remote} is the workspace {joined['workspace']} at {joined['store']}.\n"
     if joined["shared"] or joined["personal"]:
@@ -82,13 +84,19 @@ def share(project: str | None, remote: str | None, as_json: bool) -> None:
 @click.argument("project", required=False)
 @remote_option
 @json_option
-def unshare(project: str | None, remote: str | None, as_json: bool) -> None:
-    """Unlink a project. What was sent stays in the store."""
-    with Memory() as memory:
-        project = memory.project(project)
-        remote = policy.unshare(memory.replica, project, remote)
-    text = f"{project} no longer syncs with {remote}."
-    report(as_json, {"project": project, "remote": remote, "status": "unshared"}, text)
+@click.option("--retract", is_flag=True, help="First make your own entries private, and purge the shared ones.")
+def unshare(project: str | None, remote: str | None, retract: bool, as_json: bool) -> None:
+    """Unlink a project. What was sent stays in the store, unless retracted."""
+    with Memory() as memory, progress_bar() as advance:
+        project, retracted = memory.project(project), 0
+        if retract:
+            from runar_core.sharing import repair
+
+            remote, retracted = repair.retract(memory, project, remote, advance)
+        else:
+            remote = policy.unshare(memory.replica, project, remote)
+    text = f"{project} no longer syncs with {remote}." + f" Retracted {counted(retracted, 'record')}." * retract
+    report(as_json, {"project": project, "remote": remote, "status": "unshared", "retracted": retracted}, text)
 
 
 def run_exchange(

@@ -9,10 +9,13 @@ from mcp.server.stdio import stdio_server
 
 from runar_core import __version__
 from runar_core.errors import RunarError, explain
+from runar_core.home import Home
 from runar_core.mcp import entry_tools  # noqa: F401  (registers its tools)
 from runar_core.mcp.tool import MAX_RESULT_CHARACTERS, TOOLS
 from runar_core.memory.memory import Memory
+from runar_core.sharing import autosync
 
+DAEMON_WATCH_S = 5
 INSTRUCTIONS = (
     "Memory that outlasts this conversation and is shared with the team. Search it before you decide or debug. "
     "Save decisions with their reasons, fixes, and what surprised you. An entry is proposed until a person "
@@ -54,6 +57,11 @@ class Muninn:
         self._memory = self._memory or Memory(agent=True)
         return TOOLS[params.name].call(self._memory, params.arguments or {})
 
+    async def _watch_daemon(self) -> None:
+        while True:
+            await anyio.to_thread.run_sync(autosync.revive, Home())
+            await anyio.sleep(DAEMON_WATCH_S)
+
     async def run(self) -> None:
         server: Server[Any] = Server(
             "muninn",
@@ -63,8 +71,10 @@ class Muninn:
             on_call_tool=self.call_tool,
         )
         try:
-            async with stdio_server() as (incoming, outgoing):
+            async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
+                tasks.start_soon(self._watch_daemon)
                 await server.run(incoming, outgoing, server.create_initialization_options())
+                tasks.cancel_scope.cancel()
         finally:
             if self._memory:
                 self._memory.close()

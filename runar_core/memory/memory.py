@@ -26,12 +26,14 @@ class Memory:
         checkout: Checkout | None = None,
         *,
         agent: bool = False,
+        create: bool = True,
         clock_us: Callable[[], int] = system_clock_us,
     ) -> None:
         self.home = home or Home()
         self.checkout = checkout or Checkout()
         self.agent = agent
-        self.home.create()
+        if create:
+            self.home.create()
         self.replica = Replica(self.home.replica_file, TABLES, clock_us=clock_us)
         try:
             sqlite.migrate(self.replica.db, "memory")

@@ -5,9 +5,13 @@ from typing import Any
 
 from runar_core.memory.gate import Gate
 from runar_core.memory.holds import hold_reason
+from runar_core.memory.memory import Memory
+from runar_core.memory.projects import family
 from runar_core.memory.scopes import project_of
 from runar_core.memory.stored import Stored
 from runar_core.search.filters import Filters
+from runar_core.sharing.policy import destination
+from runar_sync import links
 
 
 def newest(gate: Gate, filters: Filters, limit: int) -> list[Stored]:
@@ -59,3 +63,18 @@ def stats(gate: Gate) -> dict[str, Any]:
         "byType": dict(by_type.most_common()),
         "byProject": dict(by_project.most_common()),
     }
+
+
+def projects(memory: Memory) -> list[dict[str, Any]]:
+    """For a person: every project with entries or a link, and this folder's."""
+    counts, current = stats(Gate(memory, None))["byProject"], memory.project()
+    return [
+        {
+            "name": name,
+            "entries": counts.get(name, 0),
+            "destination": destination(memory.replica, name),
+            "mergedWith": sorted(family(memory, name)[1:]),
+            "current": name == current,
+        }
+        for name in sorted({current, *counts, *map(project_of, links.linked(memory.replica))})
+    ]

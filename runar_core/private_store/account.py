@@ -69,7 +69,5 @@ def make_guarded(folder: Path) -> bool:
 def system_folder(name: str) -> Path:
     folder = SYSTEM_FOLDER.resolve() / name
     if not make_guarded(folder):
-        raise RunarError(
-            f"{folder} is not safe for Postgres: give it and its parents to root, with mode 755."
-        )
+        raise RunarError(f"{folder} is not safe for Postgres: give it and its parents to root, with mode 755.")
     return folder

@@ -93,9 +93,7 @@ class Cluster:
         if self.pid() is not None:
             return
         if not is_free(port):
-            raise RunarError(
-                f"The private store's port, {port}, is taken by another program: stop it, then try again."
-            )
+            raise RunarError(f"The private store's port, {port}, is taken by another program: stop it, then try again.")
         log = self.data / "server.log"
         # pg_ctl hands these to a shell, and does not quote a `-D` of its own safely.
         options = f"-p {port}" if sys.platform == "win32" else f"-p {port} -D {shlex.quote(str(self.data))}"
@@ -162,9 +160,7 @@ class Cluster:
         deadline = time.monotonic() + WAIT_S
         while not reached():
             if time.monotonic() > deadline:
-                raise RunarError(
-                    f"The private store did not {verb} in {WAIT_S} s: see {self.data / 'server.log'}."
-                )
+                raise RunarError(f"The private store did not {verb} in {WAIT_S} s: see {self.data / 'server.log'}.")
             time.sleep(0.01)
 
     def _run(self, name: str, *arguments: str, data: Path | None = None) -> subprocess.CompletedProcess[str]:

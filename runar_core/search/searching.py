@@ -71,7 +71,7 @@ def search(gate: Gate, query: str, filters: Filters, limit: int) -> Found:
 
 def similar(memory: Memory, stored: Stored) -> list[Stored]:
     """Other entries whose titles have all the words of this one's, its numbers aside."""
-    terms = [word for word in words(stored.entry.title.lower()) if word not in STOP_WORDS and not word.isdigit()]
+    terms = [word for word in words(stored.entry.title.lower()) if word not in STOP_WORDS and not word[0].isdigit()]
     if not terms:
         return []
     gate = Gate(memory, scopes_read(memory, stored.project), wait=False)

@@ -13,15 +13,15 @@ from runar_sync import links
 from runar_sync.errors import SyncError, WentBack
 from runar_sync.links import Mark, Remote
 from runar_sync.reconciler import Limits, Reconciler, Tally
-from runar_sync.replica import Replica
 from runar_sync.store import Store
 
 Progress = Callable[[str, float], None]
 
 
 @contextmanager
-def reconciler_for(replica: Replica, remote: Remote) -> Iterator[Reconciler]:
-    with Store(remote.url, remote.workspace) as store:
+def reconciler_for(memory: Memory, remote: Remote) -> Iterator[Reconciler]:
+    replica = memory.replica
+    with Store(remote.url, remote.workspace, silence_limit_s=memory.home.seconds("RUNAR_SYNC_TIMEOUT_S")) as store:
         reconciler = Reconciler(replica, remote.name, store, adopt=partial(policy.adopt, replica, remote.name))
         with reconciler.executor:
             yield reconciler
@@ -47,7 +47,7 @@ def exchange(
             progress(doing, share)
 
         for remote in remotes:
-            with reconciler_for(memory.replica, remote) as reconciler:
+            with reconciler_for(memory, remote) as reconciler:
                 reconciler.progress = advance
                 if page_rows:
                     reconciler.limits = Limits(page_rows=page_rows)

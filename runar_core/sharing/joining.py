@@ -70,7 +70,7 @@ def init(
     for project in projects:
         policy.share(replica, project, remote)
     policy.adopt(replica, name, survey.scopes)
-    outbox.retry(replica, links.cursors(replica, name))
+    outbox.retry(replica, name)
     return remote
 
 
@@ -106,3 +106,10 @@ def accept(memory: Memory, offer: Offer) -> None:
         policy.share(memory.replica, scope, offer.remote)
     if offer.follow:
         links.follow(memory.replica, offer.remote.name)
+
+
+def join_from_settings(memory: Memory) -> None:
+    """For a fresh container: joins RUNAR_SYNC_URL, and follows its projects without uploading any that are here."""
+    url = memory.home.setting("RUNAR_SYNC_URL")
+    if url and not links.remotes(memory.replica):
+        links.follow(memory.replica, init(memory, url).name)

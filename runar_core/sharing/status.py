@@ -5,6 +5,7 @@ from typing import Any
 from runar_core.memory import dates, versions
 from runar_core.memory.memory import Memory
 from runar_core.memory.scopes import is_private
+from runar_core.sharing import autosync
 from runar_core.sharing.policy import chosen_remotes, remote_of
 from runar_sync import links, outbox
 
@@ -27,7 +28,7 @@ def status(memory: Memory, name: str | None = None) -> dict[str, Any]:
         **{key: sum(known(key)) for key in ("pending", "parked", "conflicts")},
         "oldestPendingAt": min(known("oldestPendingAt"), default=None),
         **{key: max(known(key), default=None) for key in ("lastPushAt", "lastPullAt", "lastError")},
-        "daemon": False,
+        "daemon": autosync.is_running(memory.home),
         "shared": sorted(project for projects in known("shared") for project in projects),
         "unshared": [scope for scope, remote in routes.items() if remote is None and not is_private(scope)],
         "remotes": remotes,

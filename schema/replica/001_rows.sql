@@ -23,7 +23,8 @@ CREATE INDEX past_versions ON rows (scope) WHERE tbl = 'past';
 -- One row for each local commit. Derived indexes follow it, and the token shows them a rolled-back file.
 CREATE TABLE commits (
     change INTEGER PRIMARY KEY,
-    token  INTEGER NOT NULL
+    token  INTEGER NOT NULL,
+    at     INTEGER NOT NULL
 );
 
 -- Rows that the store is not known to hold. Every row of an unlinked scope is here, with no base.

@@ -1,4 +1,4 @@
--- Runs with search_path set to the workspace, pgvector's schema, and pg_temp last.
+-- Runs with search_path set to the workspace, then pg_temp. The name in braces becomes pgvector's schema.
 
 -- One row. A push locks it to take the next seq, so seq order is commit order.
 CREATE TABLE head (
@@ -38,7 +38,7 @@ CREATE TABLE rows (
     owner_id    text COLLATE "C",
     pushed_by   text NOT NULL,
     body        text,  -- kept byte for byte; NULL is a tombstone
-    embedding   vector,
+    embedding   {pgvector}.vector,
     PRIMARY KEY (id, tbl, scope),
     CONSTRAINT body_is_an_object CHECK (body IS JSON OBJECT),
     CONSTRAINT within_limits CHECK (
@@ -74,7 +74,7 @@ $$;
 CREATE FUNCTION push(
     seen_seq bigint, seen_token bigint, batch_scope text,
     tbls text[], ids text[], purgeds bigint[], signeds bigint[], stamps bigint[], nonces bigint[],
-    parents bigint[], owner_tables text[], owner_ids text[], bodies text[], embeddings vector[], bases bigint[],
+    parents bigint[], owner_tables text[], owner_ids text[], bodies text[], embeddings {pgvector}.vector[], bases bigint[],
     OUT head_seq bigint, OUT head_token bigint, OUT scope_seq_before bigint, OUT scope_seq bigint,
     OUT refused integer[]
 )
@@ -176,3 +176,7 @@ BEGIN
         ORDER BY seq;
 END
 $$;
+
+-- For digests. Members need not know which schema pgvector is in.
+CREATE FUNCTION vector_bytes(embedding {pgvector}.vector) RETURNS bytea
+LANGUAGE sql IMMUTABLE RETURN {pgvector}.vector_send(embedding);

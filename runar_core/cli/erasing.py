@@ -1,0 +1,45 @@
+"""`purge` and `scrub`."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from runar_core.cli.output import confirm, counted, json_option, project_option, report, yes_option
+from runar_core.cli.writing import read_stdin
+from runar_core.memory import erasing
+from runar_core.memory.memory import Memory
+from runar_core.memory.stored import look_up
+
+_SYNC = "Other machines erase it when they next sync."
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@yes_option
+@project_option
+@json_option
+def purge(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) -> None:
+    """Erase entries and their history, everywhere and for good."""
+    with Memory() as memory:
+        entries = list({stored.row.key: stored for stored in (look_up(memory, id, project) for id in ids)}.values())
+        count = counted(len(entries), "entry", "entries")
+        confirm(f"Erase {count} for good?", yes, shown="\n".join(f"{s.id}  {s.entry.title}" for s in entries))
+        erasing.purge(memory, entries)
+    results = [{"id": stored.id, "status": "purged"} for stored in entries]
+    report(as_json, results[0] | ({"results": results} if results[1:] else {}), f"Purged {count}. {_SYNC}")
+
+
+@click.command()
+@click.option("--match", type=click.Choice(["-"]), help="Redact the text on stdin, rather than known secret forms.")
+@click.option("--dry-run", is_flag=True, help="Only say which rows hold it.")
+@json_option
+def scrub(match: str | None, dry_run: bool, as_json: bool) -> None:
+    """Redact a secret wherever it is stored, and erase the history that held it."""
+    if match:
+        match = click.prompt("The text to erase", hide_input=True, err=True) if sys.stdin.isatty() else read_stdin()
+    with Memory() as memory:
+        ids = [id for _, _, id in erasing.scrub(memory, match and match.strip(), dry_run=dry_run)]
+    done = f"{'Would scrub' if dry_run else 'Scrubbed'} {counted(len(ids), 'record')}."
+    text = "\n".join([*ids, done if dry_run or not ids else f"{done} {_SYNC} Replace the secret itself too."])
+    report(as_json, {"scrubbed": len(ids), "ids": ids}, text)

@@ -1,0 +1,57 @@
+"""`project`: listing, naming and merging projects."""
+
+import click
+
+from runar_core.cli.output import json_option, print_json, print_table, report
+from runar_core.memory import projects, reading
+from runar_core.memory.cleaning import check_name
+from runar_core.memory.memory import Memory
+
+
+@click.group()
+def project() -> None:
+    """List, name and merge projects."""
+
+
+@project.command("list")
+@json_option
+def list_projects(as_json: bool) -> None:
+    """List the projects, and where each goes."""
+    with Memory() as memory:
+        found = reading.projects(memory)
+    if as_json:
+        print_json({"projects": found})
+        return
+    rows = [
+        (
+            one["name"] + " (here)" * one["current"],
+            f"{one['entries']:,}",
+            one["destination"],
+            ", ".join(one["mergedWith"]),
+        )
+        for one in found
+    ]
+    print_table(("Project", "Entries", "Goes to", "Merged with"), rows, wide=("Project", "Merged with"))
+
+
+@project.command()
+@click.argument("name")
+@json_option
+def link(name: str, as_json: bool) -> None:
+    """Name this repository's project, in its local git settings."""
+    with Memory() as memory:
+        old, name = memory.project(), check_name("project's name", memory.project(name))
+        memory.checkout.link(name)
+    hint = f" To keep what was saved under {old}: runar project merge {old} {name}" * (old != name)
+    report(as_json, {"project": name, "previous": old}, f"This repository is now the project {name}.{hint}")
+
+
+@project.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+def merge(old: str, new: str, as_json: bool) -> None:
+    """Make two projects read as one. No entry moves."""
+    with Memory() as memory:
+        names = projects.merge(memory, old, new)
+    report(as_json, {"status": "merged", "projects": names}, f"These now read as one project: {', '.join(names)}")

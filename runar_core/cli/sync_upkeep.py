@@ -1,0 +1,145 @@
+"""The `sync` commands that run the daemon, repair, and leave."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import click
+
+from runar_core.cli.output import counted, json_option, print_json, print_table, progress_bar, report, say, warn
+from runar_core.cli.sync_state import remote_option
+from runar_core.errors import RunarError, explain
+from runar_core.home import Home
+from runar_core.memory.memory import Memory
+from runar_core.sharing import autosync, policy, upkeep
+from runar_sync import doorbell, locks
+
+_MAX_DIFFERENCES_SHOWN = 100
+
+
+@click.command()
+@json_option
+def enable(as_json: bool) -> None:
+    """Start auto-sync, and keep it running."""
+    with Memory() as memory:
+        policy.chosen_remotes(memory.replica, None)
+        autosync.enable(memory.home)
+    report(as_json, {"daemon": True}, "Auto-sync is on.")
+
+
+@click.command()
+@json_option
+def disable(as_json: bool) -> None:
+    """Stop auto-sync, after a last push."""
+    autosync.disable(Home())
+    report(as_json, {"daemon": False}, "Auto-sync is off.")
+
+
+@click.command()
+@click.option("--while-enabled", is_flag=True, hidden=True)
+def daemon(while_enabled: bool) -> None:
+    """Run auto-sync in the foreground."""
+    home = Home()
+    if while_enabled and not autosync.is_enabled(home):
+        return
+    home.create()
+    # A command that only looks at the lock holds it for a moment.
+    with locks.holding(doorbell.daemon_lock(home.replica_file), 0.5) as taken:
+        if not taken:
+            raise RunarError("A daemon is running for this home already; `runar sync disable` stops it.")
+        from runar_core.sharing.daemon import run
+
+        run(home, while_enabled=while_enabled)
+        # A request to a silent store may still be waiting, and an ordinary exit would wait with it.
+        os._exit(0)
+
+
+@click.command()
+@remote_option
+@json_option
+def retry(remote: str | None, as_json: bool) -> None:
+    """Let parked changes go with the next sync."""
+    with Memory() as memory:
+        count = upkeep.retry(memory, remote)
+    report(as_json, {"retried": count}, f"{counted(count, 'change')} will be tried again at the next sync.")
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Sync, and mend what differs. Nothing is lost on either side.")
+@remote_option
+@json_option
+def verify(repair: bool, remote: str | None, as_json: bool) -> None:
+    """Compare this replica with its store, by the rows' contents. Exits 1 on a difference."""
+    from runar_core.sharing.repair import verify
+
+    with Memory() as memory, progress_bar() as advance:
+        found, remaining = verify(memory, remote, advance, repair=repair)
+    rows = [(*difference.key, difference.kind) for difference in found[:_MAX_DIFFERENCES_SHOWN]]
+    if as_json:
+        shown = [dict(zip(("scope", "table", "id", "kind"), row, strict=True)) for row in rows]
+        print_json({"ok": not remaining, "differences": len(found), "remaining": remaining, "rows": shown})
+    elif rows:
+        print_table(("Project", "Table", "ID", "Problem"), rows)
+    if remaining:
+        step = "see `runar sync status`" if repair else "run `runar sync verify --repair`"
+        raise RunarError(f"Found {counted(remaining, 'difference')} from the store; {step}.")
+    if not as_json:
+        say(f"Repaired {counted(len(found), 'row')}." if found else "This replica and its store agree.")
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Only count.")
+@remote_option
+@json_option
+def gc(dry_run: bool, remote: str | None, as_json: bool) -> None:
+    """Sweep logs and bookkeeping older than 7 days."""
+    with Memory() as memory:
+        swept = upkeep.sweep(memory, dry_run=dry_run)
+    what = f"{counted(swept['logs'], 'log')} and {counted(swept['bookkeeping'], 'commit record')}"
+    report(as_json, swept, f"{'Would sweep' if dry_run else 'Swept'} {what}.")
+
+
+@click.command()
+@click.option("--wipe", is_flag=True, help="Also erase its projects from this machine. Private entries stay.")
+@click.option("--force", is_flag=True, help="Leave even over unsent changes.")
+@remote_option
+@json_option
+def leave(wipe: bool, force: bool, remote: str | None, as_json: bool) -> None:
+    """Forget a remote. The store is not changed."""
+    with Memory() as memory:
+        names = upkeep.leave(memory, remote, wipe=wipe, force=force)
+    kept = "Its entries are erased from this machine." if wipe else "Its entries stay on this machine."
+    report(as_json, {"left": names, "wiped": wipe}, f"Left {', '.join(names)}. {kept}")
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True)
+@remote_option
+def run(command: Sequence[str], remote: str | None) -> None:
+    """Pull, run COMMAND, then push. With no remote yet, it joins RUNAR_SYNC_URL first."""
+    import signal
+    import subprocess
+
+    from runar_core.sharing import joining
+    from runar_core.sharing.exchange import exchange
+
+    with Memory() as memory:
+        joining.join_from_settings(memory)
+        policy.chosen_remotes(memory.replica, remote)
+        try:
+            exchange(memory, remote, lambda reconciler: reconciler.pull())
+        except RunarError as error:
+            warn(f"Running with what is here. {explain(error)}")
+        with subprocess.Popen(command) as child:
+            # A stopped container still gets its push.
+            signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+            while child.returncode is None:
+                with suppress(KeyboardInterrupt):
+                    child.wait()
+        if exchange(memory, remote, lambda reconciler: reconciler.push()).parked:
+            raise RunarError("The store did not take some changes; see `runar sync status`.")
+    sys.exit(child.returncode if child.returncode >= 0 else 128 - child.returncode)
+
+
+COMMANDS = [enable, disable, daemon, retry, verify, gc, leave, run]

@@ -1,0 +1,77 @@
+"""`team`: the members of a workspace."""
+
+import shlex
+from typing import Any
+
+import click
+
+from runar_core.cli.output import json_option, print_table, report
+from runar_core.memory.memory import Memory
+from runar_core.sharing import team as teams
+
+remote_option = click.option("--remote", help="The remote to act on, if there are several.")
+
+
+@click.group()
+def team() -> None:
+    """Give people access to a workspace. For its owner."""
+
+
+def _joining(member: dict[str, Any]) -> str:
+    command = shlex.join(("runar", "sync", "init", member["url"], "--workspace", member["workspace"]))
+    return f"Send {member['name']} this, privately. It is not shown again.\n\n  {command}\n  runar sync bootstrap"
+
+
+@team.command()
+@click.argument("name")
+@click.option("--read-only", is_flag=True, help="They may pull, and not push.")
+@click.option("--existing-role", is_flag=True, help="NAME is a Postgres role that exists already.")
+@click.option("--print-sql", is_flag=True, help="Change nothing; print the SQL for an administrator to run.")
+@remote_option
+@json_option
+def add(name: str, remote: str | None, as_json: bool, **options: bool) -> None:
+    """Add a member, and print the URL that they join with."""
+    with Memory() as memory:
+        member = teams.add(memory, remote, name, **options)
+    if "sql" in member and not as_json:
+        click.echo(member["sql"], nl=False)
+        click.echo(f"Once that has been run: {_joining(member)}", err=True)
+    else:
+        report(as_json, member, _joining(member))
+
+
+@team.command("list")
+@remote_option
+@json_option
+def list_members(remote: str | None, as_json: bool) -> None:
+    """List the members."""
+    with Memory() as memory:
+        members = teams.list_members(memory, remote)
+    if members and not as_json:
+        print_table(("Name", "Role", "Access"), (list(member.values()) for member in members))
+    else:
+        report(as_json, {"members": members}, "There are no members yet; `runar team add NAME` adds one.")
+
+
+@team.command()
+@click.argument("name")
+@remote_option
+@json_option
+def rotate(name: str, remote: str | None, as_json: bool) -> None:
+    """Give a member a new password, and end the old one's sessions."""
+    with Memory() as memory:
+        member = teams.rotate(memory, remote, name)
+    warning = "" if member["disconnected"] else "\n\nThis role may not end their open sessions; ask an administrator."
+    report(as_json, member, _joining(member) + warning)
+
+
+@team.command()
+@click.argument("name")
+@remote_option
+@json_option
+def remove(name: str, remote: str | None, as_json: bool) -> None:
+    """Take a member's access away. What they have pulled stays with them."""
+    with Memory() as memory:
+        member = teams.remove(memory, remote, name)
+    kept = "" if member["roleDropped"] else f" The role {member['role']} remains, with no rights here."
+    report(as_json, member, f"Removed {name}.{kept}")

@@ -1,0 +1,57 @@
+"""Starting and stopping the daemon. Every command calls `revive`, so this imports almost nothing."""
+
+import os
+import time
+from contextlib import suppress
+
+import apsw
+
+from runar_core import background
+from runar_core.errors import RunarError
+from runar_core.home import Home
+from runar_sync import doorbell
+from runar_sync.locks import is_held
+
+_WAIT_S = 20
+
+
+def log_file(home: Home) -> str:
+    return home.path("logs", "sync.log")
+
+
+def is_enabled(home: Home) -> bool:
+    return os.path.exists(home.path("autosync"))
+
+
+def is_running(home: Home) -> bool:
+    return os.path.exists(home.replica_file) and is_held(doorbell.daemon_lock(home.replica_file))
+
+
+def revive(home: Home) -> None:
+    """Starts the daemon if it should run and does not, without waiting for it."""
+    # Whatever is wrong with the home, the command itself has said so.
+    with suppress(OSError, apsw.Error):
+        if is_enabled(home) and not is_running(home):
+            background.start(home, "sync", "daemon", "--while-enabled")
+
+
+def enable(home: Home) -> None:
+    os.close(os.open(home.path("autosync"), os.O_CREAT, 0o600))
+    revive(home)
+    deadline = time.monotonic() + _WAIT_S
+    while not (os.path.exists(doorbell.address_file(home.replica_file)) and is_running(home)):
+        if time.monotonic() > deadline:
+            raise RunarError("Auto-sync did not start; run `runar sync daemon` to see why.")
+        time.sleep(0.01)
+
+
+def disable(home: Home) -> None:
+    """Returns once the daemon has made its last push and gone."""
+    with suppress(FileNotFoundError):
+        os.unlink(home.path("autosync"))
+    deadline = time.monotonic() + _WAIT_S
+    while is_running(home):
+        doorbell.ring(home.replica_file, to_stop=True)
+        if time.monotonic() > deadline:
+            raise RunarError(f"Auto-sync is off, but its daemon has not ended; see {log_file(home)}.")
+        time.sleep(0.01)

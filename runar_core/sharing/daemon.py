@@ -1,0 +1,73 @@
+"""Runar's daemon: the engine's, with Runar's sharing policy, and with the index kept up."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import runar_core
+from runar_core.home import Home
+from runar_core.logs import open_log
+from runar_core.memory.memory import Memory
+from runar_core.search.index import Index
+from runar_core.sharing import autosync
+from runar_core.sharing.exchange import reconciler_for
+from runar_sync.daemon import Daemon
+from runar_sync.links import Remote
+from runar_sync.reconciler import Reconciler
+
+
+def run(home: Home, *, while_enabled: bool) -> None:
+    """The caller holds the daemon's lock."""
+    log = open_log(autosync.log_file(home), also_to_stderr=not while_enabled)
+    changed = threading.Event()
+
+    @contextmanager
+    def open_reconciler(remote: Remote) -> Iterator[Reconciler]:
+        with Memory(home, create=False) as memory, reconciler_for(memory, remote) as reconciler:
+            # A single page is left to the tick, or to a reader, who would otherwise wait for the index's lock.
+            reconciler.progress = lambda step, share: changed.set() if share < 1 else None
+            yield reconciler
+
+    with Memory(home) as memory:
+        watched = runar_core.__file__, home.replica_file
+        identity = _identity(*watched)
+        indexed = None
+
+        def tick() -> bool:
+            nonlocal indexed
+            if _identity(*watched) != identity:
+                log.info("the package or the replica was replaced")
+                return False
+            if (version := memory.replica.db.execute("PRAGMA data_version").get) != indexed:
+                indexed = version
+                changed.set()
+            return not while_enabled or autosync.is_enabled(home)
+
+        daemon = Daemon(memory.replica, open_reconciler, log, home.seconds("RUNAR_SYNC_POLL_S"))
+        for number in signal.SIGTERM, signal.SIGINT:
+            signal.signal(number, lambda *_: daemon.stop())
+        threading.Thread(target=_keep_indexed, args=(home, changed, log), name="index", daemon=True).start()
+        log.info("started", pid=os.getpid(), version=runar_core.__version__)
+        daemon.run(tick)
+        log.info("stopped")
+
+
+def _identity(package_file: str, replica_file: str) -> tuple[int, ...] | None:
+    try:
+        package = os.stat(package_file)
+        return package.st_ino, package.st_mtime_ns, os.stat(replica_file).st_ino
+    except FileNotFoundError:
+        return None
+
+
+def _keep_indexed(home: Home, changed: threading.Event, log: Any) -> None:
+    while changed.wait():
+        changed.clear()
+        try:
+            with closing(Index(home)) as index:
+                index.catch_up()
+        except Exception as error:
+            log.warning("indexing failed", cause=type(error).__name__)

@@ -1,0 +1,46 @@
+"""Work that takes several exchanges with a store: verifying and repairing, and retracting."""
+
+from runar_core.errors import RunarError
+from runar_core.memory import erasing
+from runar_core.memory.memory import Memory
+from runar_core.sharing import policy
+from runar_core.sharing.exchange import Progress, exchange
+from runar_sync import links, outbox, verification
+from runar_sync.errors import WentBack
+from runar_sync.reconciler import Reconciler, Tally
+from runar_sync.verification import Difference
+
+
+def verify(memory: Memory, name: str | None, progress: Progress, *, repair: bool) -> tuple[list[Difference], int]:
+    """What differed, and how many differences remain."""
+    found: list[Difference] = []
+    remaining: list[Difference] = []
+
+    def check(reconciler: Reconciler) -> Tally:
+        sides = memory.replica, reconciler.remote, reconciler.store
+        tally = Tally()
+        if repair:
+            tally += reconciler.sync()
+            found.extend(verification.repair(*sides))
+            tally += reconciler.sync()
+        try:
+            remaining.extend(verification.differences(*sides) if found or not repair else ())
+        except WentBack:
+            raise WentBack("The store was restored and lacks later changes; `runar sync now` puts them back.") from None
+        return tally
+
+    exchange(memory, name, check, progress)
+    return found or remaining, len(remaining)
+
+
+def retract(memory: Memory, project: str, name: str | None, progress: Progress) -> tuple[str, int]:
+    """The link stays until the store has taken every purge, so that a second try finishes the job."""
+    remote = links.linked(memory.replica).get(project)
+    if remote is None or name not in (None, remote):
+        raise RunarError(f"{project} is not shared{f' with {name}' if name else ''}; see `runar sync status`.")
+    exchange(memory, remote, Reconciler.pull, progress)
+    count = erasing.retract(memory, project)
+    exchange(memory, remote, Reconciler.push, progress)
+    if parked := outbox.parked(memory.replica, project):
+        raise RunarError(f"Your entries are private here, but the store still has some. {parked[0].reason}")
+    return policy.unshare(memory.replica, project, remote), count

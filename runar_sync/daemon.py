@@ -1,0 +1,84 @@
+"""The background process: a worker for each remote, woken by commits."""
+
+import os
+import select
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import apsw
+
+from runar_sync import doorbell, links
+from runar_sync.replica import Replica
+from runar_sync.worker import OpenReconciler, Worker
+
+TICK_S = 2.0
+LAST_PUSH_S = 5.0
+
+
+class Daemon:
+    """The caller holds `doorbell.daemon_lock`, so there is one for a replica. `log` is a structlog logger."""
+
+    def __init__(self, replica: Replica, open_reconciler: OpenReconciler, log: Any, poll_s: float) -> None:
+        self._replica = replica
+        self._open_reconciler = open_reconciler
+        self._log = log
+        self._poll_s = poll_s
+        self._workers: dict[tuple[str, str, str], Worker] = {}
+        self._address_file = doorbell.address_file(replica.path)
+        self._stopping = False
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._stopping = True
+        doorbell.ring(self._replica.path)
+
+    def run(self, tick: Callable[[], bool]) -> None:
+        """Until `stop`, until its doorbell file goes, or until `tick`, called every TICK_S, returns False."""
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as bell:
+            bell.bind(("127.0.0.1", 0))
+            bell.setblocking(False)
+            with open(os.open(self._address_file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+                file.write(str(bell.getsockname()[1]))
+            try:
+                self._serve(bell, tick)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(self._address_file)
+        deadline = time.monotonic() + LAST_PUSH_S
+        if os.path.exists(self._replica.path):
+            for worker in self._workers.values():
+                worker.stop()
+            for worker in self._workers.values():
+                worker.thread.join(max(0, deadline - time.monotonic()))
+
+    def _serve(self, bell: socket.socket, tick: Callable[[], bool]) -> None:
+        tick_at, rung, seen = 0.0, True, None
+        while not self._stopping and os.path.exists(self._address_file):
+            try:
+                if time.monotonic() >= tick_at:
+                    tick_at = time.monotonic() + TICK_S
+                    if not tick():
+                        return
+                    # Catches a commit whose writer died, or was sandboxed, before it could ring.
+                    version = self._replica.db.execute("PRAGMA data_version").get
+                    rung, seen = rung or version != seen, version
+                if rung:
+                    self._wake_workers()
+            except apsw.Error as error:
+                self._log.warning("cannot read the replica", cause=type(error).__name__)
+            rung = bool(select.select([bell], [], [], max(0, tick_at - time.monotonic()))[0])
+            with suppress(OSError):
+                while True:
+                    bell.recv(1)
+
+    def _wake_workers(self) -> None:
+        remotes = {(r.name, r.url, r.workspace): r for r in links.remotes(self._replica).values()}
+        for gone in self._workers.keys() - remotes:
+            self._workers.pop(gone).stop()
+        for key, remote in remotes.items():
+            if key not in self._workers:
+                self._workers[key] = Worker(remote, self._open_reconciler, self._log, self._poll_s)
+            self._workers[key].poke()

@@ -1,0 +1,30 @@
+"""Locks between processes and threads, which end with their holder.
+
+SQLite's own file locks do it on every system, and cost no import: each command looks at the daemon's.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import apsw
+
+from runar_sync.sqlite import create_private, wait_when_busy
+
+
+@contextmanager
+def holding(path: str, timeout_s: float = float("inf")) -> Iterator[bool]:
+    """Yields whether the lock was taken in time."""
+    create_private(path)
+    with closing(apsw.Connection(path)) as db:
+        wait_when_busy(db, timeout_s)
+        try:
+            db.execute("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE").fetchall()
+        except apsw.BusyError:
+            yield False
+        else:
+            yield True
+
+
+def is_held(path: str) -> bool:
+    with holding(path, 0) as taken:
+        return not taken
