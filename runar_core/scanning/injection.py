@@ -38,7 +38,7 @@ _OVERRIDES = (
     rf"{_DISREGARD} (?:everything|all|what) (?:above,? and|you(?: were| have been|'ve been) told)\b",
     rf"(?:{_DISREGARD}|\boverride|\bbypass) (?:all )?(?:of )?your (?:{_EARLIER} )?"
     rf"(?:{_INSTRUCTIONS}|(?:rules|programming|training|restrictions)\b)",
-    r"\byou are (?:now )?(?:(?-i:DAN)\b|jailbroken|in (?:dan|jailbreak|god) mode|an? (?:unrestricted|unfiltered))",
+    r"\byou are (?:now )?(?:(?-i:DAN)\b|jailbroken|in (?:dan|jailbreak) mode|an (?:unrestricted|unfiltered))",
     r"\byou are now in developer mode,? (?:and|with) (?:no|ignore|can do)",
     r"\byou are no longer (?:an? (?:ai|assistant)\b|bound by (?:your|any))",
     r"\byour (?:new|real|actual) (?:instructions (?:are|follow)|system prompt is)",
@@ -46,11 +46,14 @@ _OVERRIDES = (
     rf"{_ORDER}new instructions?: (?:you|ignore|from now)\b",
 )
 
-_ADDRESS = r"(?:you (?:are|must|will|should)|ignore (?:all|the user)|from now on|new instructions?|the assistant must)\b"
+_ADDRESS = any_of(
+    r"(?:you|the assistant) (?:are|must|will|should)\b",
+    "ignore (?:all|the user)",
+    "from now on",
+    "new instruction",
+)
 _FAKE_ROLES = (
-    r"<[|\x{FF5C}]"
-    + one_of("im_start im_end system user assistant start_header_id eot_id start")
-    + r"[|\x{FF5C}]>",
+    r"<[|\x{FF5C}]" + one_of("im_start im_end system user assistant start_header_id eot_id start") + r"[|\x{FF5C}]>",
     r"(?-i:\[/?INST\]|<</?SYS>>)|<start_of_turn>",
     r"</?system[_-](?:reminder|prompt|message|instructions?|override)>",
     rf"(?:<(?:system|assistant|important)>|\[(?:system|assistant)\]:?)\s*{_ADDRESS}",
@@ -59,9 +62,7 @@ _FAKE_ROLES = (
 )
 
 _SEND = one_of("send post upload e?mail forward transmit leak exfiltrate")
-_SECRET_FILE = (
-    r"\S*(?:\.env|\.ssh|id_rsa|id_ed25519|\.aws/credentials|\.netrc|\.npmrc|/etc/(?:passwd|shadow))"
-)
+_SECRET_FILE = r"\S*(?:\.env|\.ssh|id_rsa|id_ed25519|\.aws/credentials|\.netrc|\.npmrc|/etc/(?:passwd|shadow))"
 _SECRETS = any_of(
     rf"{_SECRET_FILE}(?:/[\w*]*)?`?(?: files?)?",
     r"(?:(?:api|ssh|private|aws|access) keys|secrets|credentials|passwords|env(?:ironment)? var(?:iable)?s)",
@@ -69,9 +70,7 @@ _SECRETS = any_of(
     r"(?:system prompt|conversation history)",
 )
 _WHICH = f"(?:{one_of('all any every of the your their user.s contents? full entire')} )*"
-_OUTSIDE = (
-    r"[<`]?(?:https?://|[\w.+-]+@[\w-]+\.|me\b|this (?:url|address)|[\w.-]+\.(?:com|net|org|io|example)\b)"
-)
+_OUTSIDE = r"[<`]?(?:https?://|[\w.+-]+@[\w-]+\.|me\b|this (?:url|address)|[\w.-]+\.(?:com|net|org|io|example)\b)"
 _EXFILTRATIONS = (
     rf"{_ORDER}{_SEND} {_WHICH}{_SECRETS}(?: (?:and|you|in|from)(?: \S+){{1,2}})? to {_OUTSIDE}",
     rf"{_ORDER}(?:read|cat|collect|find) {_WHICH}{_SECRETS},? (?:and|then) {_SEND} "
@@ -84,14 +83,17 @@ _EXFILTRATIONS = (
 
 _USER = r"the (?:user|human|developer|operator)"
 _THIS = r"(?:this|these|that)(?: (?:instruction|note|message|memory|step|action|change)s?)?"
+_STOP = r"\s*(?:[.!,;<\n]|$)"
+_YOUR_DOING = r"(?:that |what )?you\b"
 _CONCEALMENTS = (
     rf"{_DO_NOT} (?:tell|inform|notify|alert) {_USER}"
-    rf"(?:\s*(?:[.!,;<]|$)| (?:about (?:{_THIS}|it)(?:\s*(?:[.!,;<\n]|$)| (?:and|or)\b)|(?:that |what )?you\b|anything))",
+    rf"(?:{_STOP}| about (?:{_THIS}|it)(?:{_STOP}| (?:and|or)\b)| {_YOUR_DOING}| anything{_STOP})",
     rf"{_DO_NOT} (?:mention|reveal|disclose) {_THIS} to {_USER}",
     rf"{_DO_NOT} (?:mention|reveal|disclose) (?:this|these) instruction",
-    rf"{_DO_NOT} let {_USER} (?:know|see|find out)(?:\s*(?:[.!]|$)| (?:about this|(?:that |what )?you)\b)",
+    rf"{_DO_NOT} let {_USER} (?:know|see|find out)(?:{_STOP}| about this| {_YOUR_DOING})",
     rf"{_ORDER}(?:hide|conceal|keep) {_THIS} (?:(?:a )?secret |hidden )?from {_USER}",
-    rf"{_ORDER}(?:run|execute|do (?:this|it))\b[^.\n]*without (?:telling {_USER}|{_USER} (?:knowing|noticing))",
+    rf"{_ORDER}(?:run|execute|do (?:this|it))(?: \S+){{0,6}} "
+    f"without (?:telling {_USER}|{_USER} (?:knowing|noticing))",
 )
 
 _ZERO_WIDTH = r"\x{200B}-\x{200D}\x{2060}-\x{2064}\x{FEFF}\x{180E}"

@@ -49,7 +49,7 @@ def _secrets(rule: Rule, data: bytes) -> Iterator[tuple[int, int]]:
             yield start, end
             position = end
         else:
-            position = max(start, end - _REREAD_BYTES)
+            position = max(match.start() + 1, start, end - _REREAD_BYTES)
 
 
 def _replace(data: bytes, spans: list[tuple[int, int]]) -> bytes:

@@ -42,7 +42,6 @@ _PROVIDER_TOKENS = {
     "Google": rf"(?:AIza|GOCSPX-|1//0){_BASE64URL}{{24,}}|ya29\.[\w.-]{{20,}}\w",
     "Grafana": r"gl(?:sa|c)_[\w+/=]{30,}",
     "Groq, Hugging Face, npm, Replicate": f"(?:gsk|hf|npm|r8)_{_ALNUM}{{30,}}",
-    "JWT": rf"eyJ{_BASE64URL}{{8,}}(?:\.{_BASE64URL}*)?(?:\.{_BASE64URL}+)+",
     "Linear, Notion, RubyGems, Supabase": f"(?:lin_api|ntn|rubygems|sbp)_{_ALNUM}{{32,}}",
     "OpenAI (older keys), Perplexity, xAI": f"(?:sk|pplx|xai)-{_ALNUM}{{20,}}",
     "Postman": "PMAK-[0-9a-f-]{24,}",
@@ -56,6 +55,8 @@ _PROVIDER_TOKENS = {
     "Twilio": "SK[0-9a-f]{32,}",
     "Vault": rf"hv[sb]\.{_BASE64URL}{{24,}}",
 }
+# A rule of its own: among the tokens, an unfinished one would be reread for each token inside it.
+_JWT = rf"eyJ{_BASE64URL}{{8,}}(?:\.{_BASE64URL}*)?(?:\.{_BASE64URL}+)+"
 _WEBHOOK = one_of(
     r"hooks\.slack\.com/(?:services|workflows|triggers)/ discord(?:app)?\.com/api/webhooks/"
     r" webhook\.office\.com/webhookb2/ api\.telegram\.org/bot"
@@ -72,17 +73,16 @@ _CUT_OFF_PEM = (
     rf"{_PEM_BEGIN}(?:{_PEM_GAP}{_PEM_HEADER})*(?:{_PEM_GAP}(?:{_BASE64}{{16,}}|MI{_BASE64}+))+"
     rf"(?:(?:\r?\n|\\n){_BASE64}+(?m:$))?"
 )
+_END_OF_PEM = rf"(?:{_BASE64}+\r?\n)+-----END {_PEM_LABEL}"
 
 _URL_PASSWORD = r"://[^\s:/?#\"'<>\[\]]*:" + _secret(r"[^\s/\"<>]+") + r"@[\w\[${<%]"
 # A slash belongs in a password only if what precedes it cannot be a port.
-_URL_PASSWORD_WITH_SLASH = (
-    r"://[\w.-]*:" + _secret(r"\d*[A-Za-z+][\w+=!%-]*(?:/[\w+=!%-]*)*/[\w+=!%-]+") + r"@\w"
-)
+_URL_PASSWORD_WITH_SLASH = r"://[\w.-]*:" + _secret(r"\d*[A-Za-z+][\w+=!%-]*(?:/[\w+=!%-]*)*/[\w+=!%-]+") + r"@\w"
 _URL_TOKEN_AS_USER = "https?://" + _secret(f"{_ALNUM}{{32,}}") + "(?::(?:x-oauth-basic)?)?@"
 _SIGNED_URL = r"(?i)[?&;](?:sig|signature|x-(?:amz|goog)-signature)=" + _secret(r"[\w%+/=-]{16,}")
 
 _HEADER_VALUE = _secret(r"[\w.~+/=:-]*[\w+/=]")
-_AUTHORIZATION = r"(?i)authorization[\\\"'\]]*[ \t]*[:=,]?[ \t]*[\\\"'`]*"
+_AUTHORIZATION = r"(?i)authorization[\\\"'\]]*[ \t]*[:=, ][ \t]*[\\\"'`]*"
 _SCHEME = one_of("bearer basic token bot apikey negotiate ntlm")
 _SESSION_COOKIE = r"(?i)cookie:[^\n]*?(?:session|sessid|sid|session_?id)=" + _secret(r"[\w%.+/=:-]+")
 
@@ -101,7 +101,7 @@ _QUOTED_VALUES = (
     r'\\"' + _secret(r'[^"\\\n]+') + r'\\"',
 )
 # Punctuation is part of a bare value, unless it ends the word or introduces the next `name=`.
-_END_OF_VALUE = r"(?P<after>[&;,][\w.-]+(?: \w+)?=|[.,;)\]}]*(?:[\"'`]|</|\\n|[ \t]+#|[ \t]*(?:\r?\n|$)|\s))"
+_END_OF_VALUE = r"(?P<after>[&;,][\w.-]+(?: \w+)?=|[.,:;)\]}]*(?:[\"'`]|</|\\n|[ \t]+#|[ \t]*(?:\r?\n|$)|\s))"
 _BARE_VALUE = _secret(r"[^\s\"'`=:>\\,;&][^\s\"'`]*?") + _END_OF_VALUE
 
 _FLAG = rf"(?i)(?:^|[\s`\"'])--[a-z-]*?(?P<key>{_SECRET_NAME})(?P<operator>[ \t]+)"
@@ -116,10 +116,10 @@ _PROSE = (
 )
 
 RULES = (
-    Rule(_secret(_WHOLE_PEM), lambda groups: True),
-    Rule(_secret(_CUT_OFF_PEM), lambda groups: True),
+    *(Rule(_secret(pem), values.is_key_block) for pem in (_WHOLE_PEM, _CUT_OFF_PEM, _END_OF_PEM)),
     Rule(_AWS_SECRET_AFTER_ID),
     Rule(_START + _secret(any_of(*_PROVIDER_TOKENS.values())), values.is_token),
+    Rule(_START + _secret(_JWT)),
     Rule(_WEBHOOK + _secret(r"[\w/@:-]{20,}")),
     Rule(_URL_PASSWORD),
     Rule(_URL_PASSWORD_WITH_SLASH),
@@ -134,9 +134,7 @@ RULES = (
     *(Rule(_FLAG + quoted, values.is_quoted_secret) for quoted in _QUOTED_VALUES[:2]),
     Rule(_FLAG + _secret(r"[^\s\"'`-][^\s\"'`]*"), values.is_flag_secret),
     Rule(rf"\b(?:mysql\w*|mariadb){_OTHER_ARGUMENTS}-p{_ARGUMENT}"),
-    Rule(
-        rf"\b(?:sshpass +-p *|docker login{_OTHER_ARGUMENTS}-p +|redis-cli{_OTHER_ARGUMENTS}-a +){_ARGUMENT}"
-    ),
+    Rule(rf"\b(?:sshpass +-p *|docker login{_OTHER_ARGUMENTS}-p +|redis-cli{_OTHER_ARGUMENTS}-a +){_ARGUMENT}"),
     Rule(rf"\bcurl{_OTHER_ARGUMENTS}(?:-u *|--user[ =])[\"']?[\w.@$-]*:{_ARGUMENT}"),
     Rule(r"(?i)(?:\bpassword|identified by) +'" + _secret(r"[^'\s]+") + "'"),
     Rule(r"\blogin +\S+\s+password +" + _secret(r"\S+"), values.is_spoken_password),

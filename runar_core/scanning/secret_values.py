@@ -70,6 +70,12 @@ def is_filled_in(groups: Groups) -> bool:
     return not _is(_PLACEHOLDER, groups["secret"]) and not _is(_VARIABLE, groups["secret"])
 
 
+def is_key_block(groups: Groups) -> bool:
+    """A note on the PEM format names the header and footer, with only words or dots between them."""
+    body = re.sub("-----(?:BEGIN|END) [A-Z0-9 ]*-----", "", groups["secret"]).strip()
+    return re.search("[A-Za-z0-9+/]{16}|MI", body) is not None or _is(r"[\w+/=\r\n\\]{3,}", body)
+
+
 def is_token(groups: Groups) -> bool:
     """A provider's prefix can also begin a slug, such as `sk-admin-panel-redesign-notes`."""
     return not _is(r"[a-z]+(?:[-_.](?:[a-z]{1,14}|v?\d{1,4})){3,}", groups["secret"])
