@@ -33,9 +33,10 @@ _TYPE_OR_KEYWORD = "(?i)" + one_of(
 )
 _NAME = r"[A-Za-z_]+\d{0,2}"
 _EXPRESSION = any_of(
-    rf"[(&*!@]*[A-Za-z_][\w.:?>-]*(?:[(\[](?:[\w.$*]*(?:[()\[\],].*)?)|<{_NAME}(?:[<>,].*)?)",
+    rf"[(&*!@]*[A-Za-z_][\w.:?>-]*(?:[(\[](?:[\w.$*]*(?:[()\[\],=:].*)?)|<{_NAME}(?:[<>,].*)?)",
     rf"[(&*!@]*{_NAME}(?:(?:\??\.|::|->)[A-Za-z_]+)+!?",
     r"[(\[{][A-Za-z_.]*",
+    r"[A-Za-z_.]+\)+\.[a-z_].*",  # the last argument of a call, then a method
 )
 _LOCATION = r"(?:~|\.{1,2})?(?:/[a-z0-9_.-]+)+/?|/(?:Users|home)/.*|[A-Za-z]:\\.*|[a-z]+://.*"
 _VARIABLE = r"[A-Z]+(?:_[A-Z0-9]+)+"
@@ -43,7 +44,7 @@ _WORDS = r"[A-Za-z_ .:/'-]+"
 _TECHNICAL_TERM = r"(?i)(?:sha|md|aes|rsa|base|utf|argon|pbkdf|oauth|[hre]s|v)-?\d+[a-z-]*|\d+-[a-z-]+"
 _SAID_OF_A_FLAG = one_of(
     "flags? options? arguments? param(?:eter)?s? switch with when from that then instead only will does"
-    " should must takes prompts leaks shows was because"
+    " should must needs requires takes prompts leaks shows was because"
 )
 _PASSWORD_KEY = r"(?i).*(?:pass|pw).*"
 
@@ -133,6 +134,9 @@ def is_bare_secret(groups: Groups) -> bool:
     key, value = groups["key"], groups["secret"]
     if not is_filled_in(groups) or not _is_literal(value) or _is(_TYPE_OR_KEYWORD, value):
         return False
+    after = groups["after"]
+    if after.startswith("...") and len(value) < 8:
+        return False  # only a prefix, as in `sk-...`
     is_password = _is(_PASSWORD_KEY, key)
     is_tight = groups["operator"] == "="
     if not value.isascii() and not is_tight and not re.search("[0-9]", value):
@@ -141,7 +145,6 @@ def is_bare_secret(groups: Groups) -> bool:
         return True
 
     # What is left reads like a word, so only its position can tell a setting from code or prose.
-    after = groups["after"]
     if len(value) < 3 or after.startswith((",", ")")):
         return False
     if _names_any_token(key):
