@@ -14,12 +14,29 @@ from runar_sync.transaction import Transaction
 
 
 class Page(NamedTuple):
-    """Rows of one scope in seq order, and the cursor that holds once they are applied."""
+    """Rows of one scope with their seqs, and the cursor that holds once they are applied."""
 
     scope: str
     rows: list[Row]
     seqs: Sequence[int]
     cursor: int
+
+    def parts(self, cursor_before: int, size: int) -> list["Page"]:
+        """Runs of neighbouring ids, so that each commit rewrites one stretch of the key index and not all of it.
+
+        The cursor moves with the last part. Should that never commit, the others are merely read again.
+        """
+        order = sorted(range(len(self.rows)), key=[row.id for row in self.rows].__getitem__)
+        runs = [order[start : start + size] for start in range(0, len(order), size)] or [[]]
+        return [
+            Page(
+                self.scope,
+                [self.rows[at] for at in run],
+                [self.seqs[at] for at in run],
+                self.cursor if run is runs[-1] else cursor_before,
+            )
+            for run in runs
+        ]
 
 
 class Sorted(NamedTuple):

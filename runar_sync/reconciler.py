@@ -15,6 +15,7 @@ from runar_sync.inbox import Page
 from runar_sync.links import Mark
 from runar_sync.outbox import Batch
 from runar_sync.replica import Replica
+from runar_sync.row import COMMIT_ROWS
 from runar_sync.sqlite import transaction
 from runar_sync.store import Parcel, Receipt, Store, Survey
 
@@ -27,11 +28,12 @@ _UNLIMITED = 2**62
 
 @dataclass(frozen=True)
 class Limits:
-    """A page is one local transaction, so it is kept short enough for a save to wait behind."""
+    """The most in one request."""
 
-    page_rows: int = 2_000
-    batch_rows: int = 5_000
-    max_bytes: int = 4_000_000
+    page_rows: int = 12_000
+    batch_rows: int = 4_000
+    max_bytes: int = 9_000_000
+    commit_rows: int = COMMIT_ROWS
 
 
 @dataclass
@@ -156,9 +158,14 @@ class Reconciler:
             for scope, cursor in links.cursors(self.replica, self.remote).items():
                 until = survey.scopes.get(scope, 0)
                 scopes += cursor < until
+                reached = cursor
                 for page in self._pages(scope, cursor, until, limit):
-                    self._apply(page)
-                    self.progress(f"Pulling {scope}", (page.cursor - cursor) / (until - cursor))
+                    parts = page.parts(reached, self.limits.commit_rows)
+                    for number, part in enumerate(parts, 1):
+                        self._apply(part)
+                        done = reached - cursor + (page.cursor - reached) * number / len(parts)
+                        self.progress(f"Pulling {scope}", done / (until - cursor))
+                    reached = page.cursor
                     limit -= len(page.rows)
                     pages += 1
             if not pages:
@@ -169,25 +176,26 @@ class Reconciler:
     def _pages(self, scope: str, cursor: int, until: int, limit: int) -> Iterator[Page]:
         """Asks for the next page before it hands over the last one."""
 
-        def ask(after: int) -> Future[Page] | None:
+        def ask(after: int, rows: int) -> Future[Page] | None:
             if after >= until or limit <= 0:
                 return None
-            rows = min(limit, self.limits.page_rows)
+            rows = min(rows, limit, self.limits.page_rows)
             return self._request(partial(self.store.pull, self._mark, scope, after, until, rows, self.limits.max_bytes))
 
-        request = ask(cursor)
+        # Pages start small, so that whatever follows the commits has work early.
+        request = ask(cursor, COMMIT_ROWS)
         while request:
             page = request.result()
             limit -= len(page.rows)
-            request = ask(page.cursor)
+            request = ask(page.cursor, max(COMMIT_ROWS, 3 * len(page.rows)))
             yield page
 
-    def _apply(self, page: Page) -> None:
-        rows = inbox.sort_out(self.replica, page)
+    def _apply(self, part: Page) -> None:
+        rows = inbox.sort_out(self.replica, part)
         with self.replica.write(announce=False) as write:
             winners = inbox.apply(self.replica, write, rows)
             self._tally.pulled += inbox.count_changed(self.replica, write)
-            self.replica.db.execute("UPDATE links SET cursor = ? WHERE scope = ?", (page.cursor, page.scope))
+            self.replica.db.execute("UPDATE links SET cursor = ? WHERE scope = ?", (part.cursor, part.scope))
             self._record_mark(last_pull_at=write.now_us)
         self._contested.update(row.key for row in winners)
         self._tally.parked += len(rows.unreadable)

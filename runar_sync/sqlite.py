@@ -18,7 +18,9 @@ _BUSY_STEP_S = 0.001
 _MAX_VARIABLES = 32_766
 
 
-def connect(path: str, *, durable: bool = True, busy_timeout_s: float = BUSY_TIMEOUT_S) -> apsw.Connection:
+def connect(
+    path: str, *, durable: bool = True, cache_mb: int = 12, busy_timeout_s: float = BUSY_TIMEOUT_S
+) -> apsw.Connection:
     """Creates the file, readable by its owner alone, if need be. Another program's file is left untouched."""
     create_private(path)
     db = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
@@ -27,7 +29,7 @@ def connect(path: str, *, durable: bool = True, busy_timeout_s: float = BUSY_TIM
         _claim(db, path, time.monotonic() + busy_timeout_s)
         db.execute(
             f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; PRAGMA temp_store = MEMORY;"
-            "PRAGMA cache_size = -24000; PRAGMA journal_size_limit = 67108864"
+            f"PRAGMA cache_size = -{cache_mb}000; PRAGMA journal_size_limit = 67108864"
         ).fetchall()
     except BaseException:
         db.close()

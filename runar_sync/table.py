@@ -30,7 +30,7 @@ class Table(Generic[Record]):
         self.compared = compared or record.__struct_fields__
         self._decode = msgspec.json.Decoder(record).decode
 
-    def decode(self, body: str | None) -> Record:
+    def decode(self, body: str | bytes | None) -> Record:
         """Raises BadRow for a tombstone, or for a body that does not fit the Struct."""
         try:
             return self._decode(body or "null")

@@ -127,7 +127,7 @@ class World:
             path,
             store,
             tables=(TASKS, NOTES),
-            reconciling={"executor": InPlace(), "limits": Limits(page_rows=rows, batch_rows=rows)},
+            reconciling={"executor": InPlace(), "limits": Limits(rows * 2, rows, commit_rows=rows)},
             clock_us=lambda: self.now_us + self.skews_us[number],
             new_nonce=lambda: self.chance.getrandbits(63),
         )

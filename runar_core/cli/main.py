@@ -6,6 +6,7 @@ import sys
 from importlib import import_module
 from typing import Any
 
+import apsw
 import click
 
 from runar_core import __version__
@@ -76,6 +77,10 @@ def runar() -> None:
 def main() -> None:
     # Bulk commands make millions of tuples and no cycles; the default threshold would scan them over and over.
     gc.set_threshold(100_000)
+    # SQLite's count of its own memory takes a lock for each allocation, on which the threads would queue.
+    apsw.shutdown()
+    apsw.config(apsw.SQLITE_CONFIG_MEMSTATUS, False)
+    apsw.initialize()
     # A thread that comes back from SQLite or the network should not wait 5 ms for its turn.
     sys.setswitchinterval(0.0005)
     if isinstance(sys.stdout, io.TextIOWrapper):

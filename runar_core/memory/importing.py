@@ -13,14 +13,14 @@ from runar_core.memory.memory import Memory
 from runar_core.memory.records import ENTRIES
 from runar_core.memory.scopes import project_of
 from runar_core.scanning.redaction import redact
-from runar_core.search.index import following
+from runar_core.search.following import following
 from runar_sync.errors import BadRow
-from runar_sync.row import DISMISSAL, Row
+from runar_sync.row import COMMIT_ROWS, DISMISSAL, Row
 
 MAX_LINE_BYTES = 2 * 1024 * 1024
 MAX_REPORTED = 1_000
-_PAGE_ROWS = 2_000
-_PAGE_BYTES = 4_000_000
+_PAGE_ROWS = 12_000
+_PAGE_BYTES = 9_000_000
 
 
 @dataclass
@@ -49,6 +49,17 @@ def import_file(
     early: list[tuple[Row, str | None]] = []
     read = flushed = 0
     with following(memory.home) as committed:
+
+        def commit(lines: list[tuple[Row, str | None]], *, last: bool) -> list[tuple[Row, str | None]]:
+            # In runs of neighbouring ids, each commit rewrites one stretch of the key index and not all of it.
+            lines.sort(key=lambda line: line[0].id)
+            waiting = []
+            for start in range(0, len(lines), COMMIT_ROWS):
+                waiting += _commit(memory, lines[start : start + COMMIT_ROWS], report, last=last)
+                committed()
+                progress(read)
+            return waiting
+
         for number, line in enumerate(_lines(file), 1):
             read += len(line)
             try:
@@ -60,13 +71,9 @@ def import_file(
             except (RunarError, BadRow) as error:
                 report.reject(number, error)
             if len(page) >= _PAGE_ROWS or read - flushed > _PAGE_BYTES:
-                early += _commit(memory, page, report, last=False)
+                early += commit(page, last=False)
                 page, flushed = [], read
-                committed()
-                progress(read)
-        page += early
-        for start in range(0, len(page), _PAGE_ROWS):
-            _commit(memory, page[start : start + _PAGE_ROWS], report, last=True)
+        commit(commit(page, last=False) + early, last=True)
     return report
 
 

@@ -31,6 +31,9 @@ SETTINGS = {
     "shared_buffers": "256MB",
     "work_mem": "16MB",
     "max_wal_size": "2GB",
+    # The log of a large push is written while the push runs, and only once, so its commit waits for little.
+    "wal_writer_delay": "2ms",
+    "wal_init_zero": "off",
     "default_toast_compression": "lz4",
     "random_page_cost": "1.1",
     "jit": "off",

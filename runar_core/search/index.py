@@ -4,66 +4,15 @@ It is a file of its own, so that it can be filled while rows are still arriving,
 """
 
 import os
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
 
 import apsw
 from msgspec.json import encode
 
 from runar_core.home import Home
-from runar_core.memory.dates import sort_key
-from runar_core.memory.records import EDGES, ENTRIES, SESSIONS, Entry
-from runar_core.search.terms import spelled
+from runar_core.search.changes import TABLES, Changes, read_changes
 from runar_sync import sqlite
-from runar_sync.errors import BadRow
-
-_PAGE_BYTES = 8_000_000
-_TABLES = ("entries", "edges", "sessions")
-
-# One value for each commit: fetching row by row would hand the GIL back and forth with the thread that pulls.
-_CHANGES = """
-    SELECT change, token, (
-        SELECT group_concat(concat_ws(char(31), rid, tbl, scope, coalesce(body, '')), char(30))
-        FROM replica.rows WHERE rows.change = commits.change AND tbl IN ('entry', 'edge', 'session'))
-    FROM replica.commits WHERE change > ? AND change <= ? ORDER BY change
-"""
-
-
-@dataclass
-class _Page:
-    rids: list[int] = field(default_factory=list)
-    words: list[tuple[int, str, str, str]] = field(default_factory=list)
-    tables: dict[str, list[tuple[Any, ...]]] = field(default_factory=lambda: {name: [] for name in _TABLES})
-
-    def add(self, changes: str) -> None:
-        for change in changes.split("\x1e"):
-            number, table, scope, body = change.split("\x1f")
-            self.rids.append(rid := int(number))
-            # A tombstone, or a row that does not decode, only leaves the index.
-            try:
-                if table == "entry":
-                    self._add_entry(rid, scope, ENTRIES.decode(body))
-                elif table == "edge":
-                    edge = EDGES.decode(body)
-                    self.tables["edges"].append((rid, scope, edge.from_id, edge.to_id, edge.edge_type))
-                else:
-                    self.tables["sessions"].append((rid, scope, sort_key(SESSIONS.decode(body).started_at)))
-            except BadRow:
-                continue
-
-    def _add_entry(self, rid: int, scope: str, entry: Entry) -> None:
-        tags = encode(entry.tags).decode().casefold() if entry.tags else None
-        paths = encode(entry.paths).decode() if entry.paths else None
-        facts = (entry.confidence, entry.verified, entry.forgotten, entry.topic_key, tags, paths, None)
-        self.tables["entries"].append(
-            (rid, scope, entry.type, entry.author.casefold(), sort_key(entry.updated_at), *facts)
-        )
-        if not entry.forgotten:
-            labels = " ".join((*entry.tags, *entry.paths, entry.topic_key or "", entry.reason or ""))
-            self.words.append((rid, spelled(entry.title), spelled(entry.content), spelled(labels)))
 
 
 class Index:
@@ -83,12 +32,22 @@ class Index:
     def close(self) -> None:
         self.db.close()
 
-    def catch_up(self) -> None:
-        """Afterwards it covers every commit made before the call."""
+    def catch_up(self, read_ahead: Callable[[int], Callable[[], Changes]] | None = None) -> None:
+        """Afterwards it covers every commit made before the call.
+
+        `read_ahead` starts reading the commits after a given one, and returns how to wait for them.
+        """
         head = self._head()
-        while self._is_behind(head):
+        upcoming = None
+        while (upcoming and upcoming.reached > upcoming.after) or self._is_behind(head):
             with sqlite.transaction(self.db):
-                self._follow(head := min(head, self._head()))
+                position = self._start()
+                changes = upcoming if upcoming and upcoming.after == position < upcoming.reached else None
+                changes = changes or read_changes(self.db, position)
+                wait = read_ahead and read_ahead(changes.reached)
+                self._write(changes)
+            upcoming = wait() if wait else None
+            head = min(head, self._head())
         self._wipe_erased()
 
     def catch_up_if_quick(self) -> None:
@@ -117,34 +76,26 @@ class Index:
         position = self._position()
         return position is None or position < head
 
-    def _follow(self, head: int) -> None:
+    def _start(self) -> int:
         position = self._position()
         if position is None:
-            self.db.execute("".join(f"DELETE FROM {table};" for table in _TABLES))
+            self.db.execute("".join(f"DELETE FROM {table};" for table in TABLES))
             self.db.execute("INSERT INTO words (words) VALUES ('delete-all')")
             self.db.execute("UPDATE position SET change = 0, token = NULL, erasures = -1")
-        page, size, reached = _Page(), 0, None
-        cursor = self.db.execute(_CHANGES, (position or 0, head))
-        for change, token, changes in cursor:
-            reached = change, token
-            if changes:
-                page.add(changes)
-                if (size := size + len(changes)) > _PAGE_BYTES:
-                    break
-        cursor.close()
-        if reached:
-            self._write(page)
-            self.db.execute("UPDATE position SET change = ?, token = ?", reached)
+        return position or 0
 
-    def _write(self, page: _Page) -> None:
-        for table in _TABLES:
+    def _write(self, page: Changes) -> None:
+        if page.reached > page.after:
+            self.db.execute("UPDATE position SET change = ?, token = ?", (page.reached, page.token))
+        for table in TABLES:
             newest = self.db.execute(f"SELECT coalesce(max(rid), 0) FROM {table}").get
             if known := [rid for rid in page.rids if rid <= newest]:
                 rids = (encode(known).decode(),)
                 self.db.execute(f"DELETE FROM {table} WHERE rid IN (SELECT value FROM json_each(?))", rids)
                 if table == "entries" and self.db.changes():
                     self.db.execute("DELETE FROM words WHERE rowid IN (SELECT value FROM json_each(?))", rids)
-            sqlite.execute_values(self.db, f"INSERT INTO {table} VALUES {{values}}", page.tables[table])
+            statement = f"INSERT INTO {table} ({TABLES[table]}) VALUES {{values}}"
+            sqlite.execute_values(self.db, statement, page.tables[table], rows_a_statement=1000)
         # FTS5 writes a segment at the end of each statement, and whenever a rowid goes down.
         statement = "INSERT INTO words (rowid, title, content, labels) VALUES {values}"
         sqlite.execute_values(self.db, statement, sorted(page.words), rows_a_statement=len(page.words) + 1)
@@ -158,38 +109,3 @@ class Index:
             self.db.execute("INSERT INTO words (words) VALUES ('optimize')")
             if sqlite.rewrite_file(self.db):
                 self.db.execute("UPDATE position SET erasures = ?", (erasures,))
-
-
-@contextmanager
-def following(home: Home) -> Iterator[Callable[[], None]]:
-    """Indexes in another thread while the caller writes. It yields what to call after each commit."""
-    committed = threading.Event()
-    finished = False
-    failures: list[Exception] = []
-
-    def follow() -> None:
-        index = None
-        try:
-            index = Index(home)
-            while committed.wait():
-                committed.clear()
-                last = finished
-                index.catch_up()
-                if last:
-                    return
-        except Exception as error:
-            failures.append(error)
-        finally:
-            if index:
-                index.close()
-
-    thread = threading.Thread(target=follow, name="index", daemon=True)
-    thread.start()
-    try:
-        yield committed.set
-    finally:
-        finished = True
-        committed.set()
-        thread.join()
-    if failures:
-        raise failures[0]

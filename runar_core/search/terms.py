@@ -7,9 +7,12 @@ from itertools import pairwise
 MAX_QUERY_TERMS = 64
 _MAX_PHRASE_WORDS = 8
 
-_CJK = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-_CJK_RUN = re.compile(f"[{_CJK}]+")
-_SIGNS = re.compile(r"\+\+(?![^\W\d]|[+#])|#(?![\w+#])")
+# Compiled on first use, which takes milliseconds for ranges this wide.
+_UNSPACED_RUN = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+"
+# In UTF-8, only these lead bytes start a character that needs spacing out or has a plainer form worth indexing.
+_ORDINARY_BYTES = bytes(range(0xE0)) + b"\xe2"
+_PLUSES = re.compile(r"\+\+(?![^\W\d]|[+#])")
+_SHARP = re.compile(r"#(?<=[A-Za-z]#)(?![\w+#])")
 _LAST_WORD = re.compile(r"[A-Za-z]+$")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -24,10 +27,12 @@ STOP_WORDS = frozenset(
 
 def spelled(text: str) -> str:
     """Makes tokens of what the tokenizer would drop or run together: `C++`, `C#`, and unspaced scripts."""
-    if not text.isascii():
-        text = _CJK_RUN.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
-    if "#" in text or ("+" in text and "++" in text):
-        text = _SIGNS.sub(_spell_sign, text)
+    if not text.isascii() and text.encode().translate(None, _ORDINARY_BYTES):
+        text = re.sub(_UNSPACED_RUN, lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+    if "+" in text:
+        text = _PLUSES.sub(_spell_sign, text)
+    if "#" in text:
+        text = _SHARP.sub(_spell_sign, text)
     return text
 
 
@@ -46,7 +51,7 @@ def query_terms(query: str) -> list[str]:
     for chunk in query.split():
         pieces = words(chunk)
         parts = [part for piece in pieces for part in _HUMP.split(piece)]
-        unspaced = [part for part in parts if _CJK_RUN.match(part)]
+        unspaced = [part for part in parts if not part.isascii() and re.match(_UNSPACED_RUN, part)]
         terms += (piece for piece in (*pieces, *parts) if piece not in unspaced or len(unspaced) == 1)
         terms += (" ".join(pair) for pair in pairwise(parts) if pair[0] in unspaced and pair[1] in unspaced)
         if 1 < len(parts) <= _MAX_PHRASE_WORDS:

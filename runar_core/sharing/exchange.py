@@ -6,7 +6,7 @@ from functools import partial
 
 from runar_core.errors import RunarError
 from runar_core.memory.memory import Memory
-from runar_core.search.index import following
+from runar_core.search.following import following
 from runar_core.sharing import policy
 from runar_core.sharing.status import status
 from runar_sync import links

@@ -1,0 +1,82 @@
+"""What a run of the replica's commits changed, as rows for the index."""
+
+from typing import Any
+
+import apsw
+from msgspec.json import encode
+
+from runar_core.memory.dates import sort_key
+from runar_core.memory.records import EDGES, ENTRIES, SESSIONS, Entry
+from runar_core.search.terms import spelled
+from runar_sync.errors import BadRow
+
+TABLES = {
+    "entries": "rid, scope, type, author, updated, confidence, verified, forgotten, topic_key, tags, paths",
+    "edges": "rid, scope, from_id, to_id, edge_type",
+    "sessions": "rid, scope, started",
+}
+_PAGE_BYTES = 7_000_000
+
+# One value for each commit: fetching row by row would hand the GIL back and forth with the thread that pulls.
+_COMMITS = """
+    SELECT change, token, (
+        SELECT CAST(group_concat(concat_ws(char(31), rid, tbl, scope, coalesce(body, '')), char(31)) AS BLOB)
+        FROM rows WHERE rows.change = commits.change AND tbl IN ('entry', 'edge', 'session'))
+    FROM commits WHERE change > ? ORDER BY change
+"""
+
+
+class Changes:
+    def __init__(self, after: int) -> None:
+        self.after = self.reached = after
+        self.token = 0
+        self.rids: list[int] = []
+        self.words: list[tuple[int, str, str, str | None]] = []
+        self.tables: dict[str, list[tuple[Any, ...]]] = {name: [] for name in TABLES}
+        self.entries = self.tables["entries"]
+
+    def add(self, commit: bytes) -> None:
+        fields = commit.split(b"\x1f")
+        rids = list(map(int, fields[::4]))
+        self.rids += rids
+        for rid, table, scope, body in zip(
+            rids, fields[1::4], map(bytes.decode, fields[2::4]), fields[3::4], strict=True
+        ):
+            # A tombstone, or a row that does not decode, only leaves the index.
+            try:
+                if table == b"entry":
+                    self._add_entry(rid, scope, ENTRIES.decode(body))
+                elif table == b"edge":
+                    edge = EDGES.decode(body)
+                    self.tables["edges"].append((rid, scope, edge.from_id, edge.to_id, edge.edge_type))
+                else:
+                    self.tables["sessions"].append((rid, scope, sort_key(SESSIONS.decode(body).started_at)))
+            except BadRow:
+                continue
+
+    def _add_entry(self, rid: int, scope: str, entry: Entry) -> None:
+        tags = encode(entry.tags).decode().casefold() if entry.tags else None
+        paths = encode(entry.paths).decode() if entry.paths else None
+        forgotten, key = entry.forgotten, entry.topic_key
+        author, updated = entry.author.casefold(), sort_key(entry.updated_at)
+        self.entries.append(
+            (rid, scope, entry.type, author, updated, entry.confidence, entry.verified, forgotten, key, tags, paths)
+        )
+        if not forgotten:
+            labels = None
+            if tags or paths or key or entry.reason:
+                labels = spelled(" ".join((*entry.tags, *entry.paths, key or "", entry.reason or "")))
+            self.words.append((rid, spelled(entry.title), spelled(entry.content), labels))
+
+
+def read_changes(db: apsw.Connection, after: int) -> Changes:
+    """A page of whole commits, through any connection that sees the replica's tables."""
+    changes, size = Changes(after), 0
+    cursor = db.execute(_COMMITS, (after,))
+    for changes.reached, changes.token, commit in cursor:
+        if commit:
+            changes.add(commit)
+            if (size := size + len(commit)) > _PAGE_BYTES:
+                break
+    cursor.close()
+    return changes
