@@ -122,10 +122,16 @@ def remove_remote(
             if wipe:
                 replica.db.execute("DELETE FROM rows WHERE scope = ?", (scope,))
         if wipe:
-            # No commit names a removed row, so derived indexes are made to start again.
-            replica.db.execute("UPDATE commits SET token = random()")
+            reset_indexes(replica)
+        # The URL's password counts as erased, so that the next wipe takes it from the free pages.
+        replica.db.execute("UPDATE state SET erasures = erasures + 1")
         replica.db.execute("DELETE FROM remotes WHERE name = ?1; DELETE FROM declined WHERE remote = ?1", (name,) * 2)
     ring(replica.path)
+
+
+def reset_indexes(replica: Replica) -> None:
+    """No commit names a removed row, so derived indexes are made to start again."""
+    replica.db.execute("UPDATE commits SET token = random()")
 
 
 def link(replica: Replica, scope: str, remote: str, *, only_if_empty: bool = False) -> None:

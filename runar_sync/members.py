@@ -50,6 +50,7 @@ def adding(store: Store, name: str, *, writes: bool, existing_role: bool) -> Pla
     password = None if existing_role else secrets.token_urlsafe(24)
     steps = [
         *(["CREATE ROLE {role} LOGIN PASSWORD {verifier}"] if password else []),
+        *(["GRANT CONNECT ON DATABASE {database} TO {role}"] if _is_closed(store) else []),
         "GRANT USAGE ON SCHEMA {ws} TO {role}",
         "GRANT SELECT ON ALL TABLES IN SCHEMA {ws} TO {role}",
         *(["GRANT EXECUTE ON FUNCTION {ws}.push TO {role}"] if writes else []),
@@ -68,13 +69,14 @@ def rotating(store: Store, name: str) -> Plan:
 def removing(store: Store, name: str) -> Plan:
     """Rights are checked at each request, so it also cuts off a member who is connected."""
     member = _member(store, name)
-    steps = [
+    revocations = [
         "REVOKE ALL ON ALL FUNCTIONS IN SCHEMA {ws} FROM {role}",
         "REVOKE ALL ON ALL TABLES IN SCHEMA {ws} FROM {role}",
         "REVOKE ALL ON SCHEMA {ws} FROM {role}",
-        "DELETE FROM {ws}.members WHERE name = {name}",
     ]
-    return _plan(store, member, steps, None)
+    # An administrator may have dropped the role already.
+    steps = revocations if _exists(store, member.role) else []
+    return _plan(store, member, [*steps, "DELETE FROM {ws}.members WHERE name = {name}"], None)
 
 
 def carry_out(store: Store, plan: Plan) -> None:
@@ -83,13 +85,19 @@ def carry_out(store: Store, plan: Plan) -> None:
     owned = "SELECT pg_has_role(nspowner, 'USAGE') FROM pg_namespace WHERE nspname = %s"
     if not store.query(owned, (store.workspace,))[0][0]:
         raise Denied("Only the workspace's owner manages its members; ask them.")
-    with postgres.translated(store.url):
-        store.connection.execute(";".join(plan.statements).encode())
+    try:
+        with postgres.translated(store.url):
+            store.connection.execute(";".join(plan.statements).encode())
+    except Denied:
+        raise Denied(
+            f"This role may not create or change the role {plan.member.role}; ask an administrator, "
+            "for whom `runar team add --print-sql` prints the SQL."
+        ) from None
 
 
 def disconnect(store: Store, member: Member, *, drop: bool) -> bool:
     """Ends the sessions of a role made for this workspace; with `drop`, the role too. False if it may not."""
-    if not member.created:
+    if not member.created or not _exists(store, member.role):
         return True
     sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s"
     role = sql.Identifier(member.role).as_string()
@@ -99,10 +107,22 @@ def disconnect(store: Store, member: Member, *, drop: bool) -> bool:
             store.query(f"GRANT {role} TO CURRENT_USER WITH INHERIT TRUE")
             store.query(sessions, (member.role,))
         if drop:
-            store.query(f"DROP ROLE {role}")
+            with postgres.translated(store.url), store.connection.transaction():
+                database = sql.Identifier(store.connection.info.dbname).as_string()
+                store.query(f"REVOKE CONNECT ON DATABASE {database} FROM {role}")
+                store.query(f"DROP ROLE {role}")
     except SyncError:
         return False
     return True
+
+
+def _exists(store: Store, role: str) -> bool:
+    return bool(store.query("SELECT 1 FROM pg_roles WHERE rolname = %s", (role,)))
+
+
+def _is_closed(store: Store) -> bool:
+    """Whether the database admits only the roles that it names."""
+    return not store.query("SELECT has_database_privilege('public', current_database(), 'CONNECT')")[0][0]
 
 
 def _member(store: Store, name: str) -> Member:
@@ -117,6 +137,7 @@ def _plan(store: Store, member: Member, steps: list[str], password: str | None) 
     verifier = password and pgconn.encrypt_password(password.encode(), member.role.encode(), b"scram-sha-256").decode()
     names = {
         "ws": sql.Identifier(store.workspace),
+        "database": sql.Identifier(store.connection.info.dbname),
         "role": sql.Identifier(member.role),
         "name": member.name,
         "verifier": verifier,

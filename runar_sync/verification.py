@@ -53,6 +53,8 @@ def repair(replica: Replica, remote: str, store: Store) -> list[Difference]:
         found = list(_differences(replica, remote, store))
         for difference in found:
             _mend(replica, difference)
+        if any(difference.mine is None for difference in found):
+            links.reset_indexes(replica)
     return found
 
 
@@ -118,13 +120,22 @@ def _mend(replica: Replica, difference: Difference) -> None:
     with replica.write() as write:
         if replica.at(difference.key) != mine:
             return
+        if mine and theirs and mine.nonce == theirs.nonce and _is_readable(replica, mine):
+            # One version with two contents: the store's stands unless it is damaged, and this one is kept beside it.
+            if not _is_readable(replica, theirs):
+                write.save_body(mine.key, mine.body, vector=mine.vector)
+                return
+            write.keep_past([mine._replace(nonce=replica.new_nonce())])
         if mine:
             write.queue(mine)
-        if mine and theirs and mine.nonce == theirs.nonce:
-            # One version with two contents: the store's stands, and this one is kept beside it.
-            write.keep_past([mine._replace(nonce=replica.new_nonce())])
         if theirs:
             inbox.apply(replica, write, inbox.sort_out(replica, Page(theirs.scope, [theirs], [1], 0)))
+
+
+def _is_readable(replica: Replica, row: Row) -> bool:
+    """A damaged body is not worth keeping: the store would refuse it, and it would break every export."""
+    present = row.body is not None or row.owner_id is not None
+    return present and bool(inbox.sort_out(replica, Page(row.scope, [row], [1], 0)).readable)
 
 
 def _key(row: Row) -> Key:

@@ -99,7 +99,10 @@ def _vector_schema(store: Store) -> str:
                 "pgvector is not enabled, and this role may not enable it; "
                 "have an administrator run CREATE EXTENSION vector in that database."
             ) from None
-    return str(store.query(where)[0][0])
+    schema = str(store.query(where)[0][0])
+    if not store.query("SELECT has_schema_privilege(%s::text, 'USAGE')", (schema,))[0][0]:
+        raise Denied(f"pgvector is in the schema {schema}; have an administrator grant this role USAGE on it.")
+    return schema
 
 
 def _create_view(store: Store, table: Table[Any]) -> None:
@@ -121,6 +124,8 @@ def _create_view(store: Store, table: Table[Any]) -> None:
     )
     rows = sql.Identifier(store.workspace, "rows")
     store.connection.execute(view.format(name, sql.SQL(", ").join(columns), rows, table.name))
+    for (role,) in store.query("SELECT role FROM {ws}.members JOIN pg_roles ON rolname = role"):
+        store.connection.execute(sql.SQL("GRANT SELECT ON {} TO {}").format(name, sql.Identifier(role)))
 
 
 def _view_type(kind: msgspec.inspect.Type) -> str:

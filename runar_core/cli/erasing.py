@@ -1,7 +1,7 @@
 """`purge` and `scrub`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 
@@ -9,9 +9,18 @@ from runar_core.cli.output import confirm, counted, json_option, project_option,
 from runar_core.cli.writing import read_stdin
 from runar_core.memory import erasing
 from runar_core.memory.memory import Memory
+from runar_core.memory.scopes import is_private
 from runar_core.memory.stored import look_up
+from runar_core.sharing.policy import remote_of
 
-_SYNC = "Other machines erase it when they next sync."
+
+def _reach(memory: Memory, scopes: Iterable[str]) -> str:
+    """Who else erases it."""
+    routes = {scope: remote_of(memory.replica, scope) for scope in sorted(set(scopes))}
+    local = [scope for scope, remote in routes.items() if not remote and not is_private(scope)]
+    return " Other machines erase it when they next sync." * any(routes.values()) + (
+        f" {local[0]} is not shared, so any store that had it earlier keeps its copy." if local else ""
+    )
 
 
 @click.command()
@@ -26,8 +35,9 @@ def purge(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) -> 
         count = counted(len(entries), "entry", "entries")
         confirm(f"Erase {count} for good?", yes, shown="\n".join(f"{s.id}  {s.entry.title}" for s in entries))
         erasing.purge(memory, entries)
+        reach = _reach(memory, (stored.row.scope for stored in entries))
     results = [{"id": stored.id, "status": "purged"} for stored in entries]
-    report(as_json, results[0] | ({"results": results} if results[1:] else {}), f"Purged {count}. {_SYNC}")
+    report(as_json, results[0] | ({"results": results} if results[1:] else {}), f"Purged {count}.{reach}")
 
 
 @click.command()
@@ -35,11 +45,15 @@ def purge(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) -> 
 @click.option("--dry-run", is_flag=True, help="Only say which rows hold it.")
 @json_option
 def scrub(match: str | None, dry_run: bool, as_json: bool) -> None:
-    """Redact a secret wherever it is stored, and erase the history that held it."""
+    """Redact a secret wherever it is stored, and erase the history that held it.
+
+    Sync first: an edit of those entries that this machine has not pulled is erased with their history.
+    """
     if match:
         match = click.prompt("The text to erase", hide_input=True, err=True) if sys.stdin.isatty() else read_stdin()
     with Memory() as memory:
-        ids = [id for _, _, id in erasing.scrub(memory, match and match.strip(), dry_run=dry_run)]
+        keys = erasing.scrub(memory, match and match.strip(), dry_run=dry_run)
+        ids, reach = [id for _, _, id in keys], _reach(memory, (scope for scope, _, _ in keys))
     done = f"{'Would scrub' if dry_run else 'Scrubbed'} {counted(len(ids), 'record')}."
-    text = "\n".join([*ids, done if dry_run or not ids else f"{done} {_SYNC} Replace the secret itself too."])
+    text = "\n".join([*ids, done if dry_run or not ids else f"{done}{reach} Replace the secret itself too."])
     report(as_json, {"scrubbed": len(ids), "ids": ids}, text)

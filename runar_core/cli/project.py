@@ -1,5 +1,7 @@
 """`project`: listing, naming and merging projects."""
 
+import shlex
+
 import click
 
 from runar_core.cli.output import json_option, print_json, print_table, report
@@ -42,7 +44,7 @@ def link(name: str, as_json: bool) -> None:
     with Memory() as memory:
         old, name = memory.project(), check_name("project's name", memory.project(name))
         memory.checkout.link(name)
-    hint = f" To keep what was saved under {old}: runar project merge {old} {name}" * (old != name)
+    hint = f" To keep what was saved under {old}: runar project merge {shlex.join((old, name))}" * (old != name)
     report(as_json, {"project": name, "previous": old}, f"This repository is now the project {name}.{hint}")
 
 

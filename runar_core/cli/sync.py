@@ -95,7 +95,10 @@ def unshare(project: str | None, remote: str | None, retract: bool, as_json: boo
             remote, retracted = repair.retract(memory, project, remote, advance)
         else:
             remote = policy.unshare(memory.replica, project, remote)
-    text = f"{project} no longer syncs with {remote}." + f" Retracted {counted(retracted, 'record')}." * retract
+        text = f"{project} no longer syncs with {remote}."
+        if retract:
+            text += f" Retracted {counted(retracted, 'record')} by {memory.author}."
+            text += " For those under another name, share it again and set RUNAR_AUTHOR." * (not retracted)
     report(as_json, {"project": project, "remote": remote, "status": "unshared", "retracted": retracted}, text)
 
 

@@ -41,9 +41,12 @@ def _remote_lines(remote: dict[str, Any], daemon: bool, now_us: int) -> list[str
         verdict = f"{counted(remote['pending'], 'change')} not sent yet; the oldest was made {when('oldestPendingAt')}."
         verdict += "" if daemon or remote["lastError"] else " Auto-sync is not running: run `runar sync now`."
     elif remote["parked"]:
-        verdict = f"{counted(remote['parked'], 'change')} could not be synced."
+        verdict = (
+            f"{counted(remote['parked'], 'change')} could not be synced; correct the cause, then `runar sync retry`."
+        )
     else:
-        verdict = "all your work has reached it." if remote["shared"] else "nothing is shared with it."
+        takes_any = remote["shared"] or remote["personal"]
+        verdict = "all your work has reached it." if takes_any else "nothing is shared with it."
     facts = [
         ("store", f"{remote['store']}, workspace {remote['workspace']}" + ", personal" * remote["personal"]),
         ("shared", ", ".join(remote["shared"])),
@@ -54,6 +57,7 @@ def _remote_lines(remote: dict[str, Any], daemon: bool, now_us: int) -> list[str
         ("error", remote["lastError"]),
         ("conflicts", remote["conflicts"] and f"{remote['conflicts']:,}: see `runar sync conflicts`"),
         *(("parked", f"{row['table']} {row['id']}: {row['reason']}") for row in remote["parkedRows"]),
+        ("parked", (unlisted := remote["parked"] - len(remote["parkedRows"])) and f"and {unlisted:,} more"),
     ]
     return [
         f"{remote['name']}: {verdict}",

@@ -12,8 +12,9 @@ from runar_core.cli.sync_state import remote_option
 from runar_core.errors import RunarError, explain
 from runar_core.home import Home
 from runar_core.memory.memory import Memory
+from runar_core.memory.scopes import is_personal
 from runar_core.sharing import autosync, policy, upkeep
-from runar_sync import doorbell, locks
+from runar_sync import doorbell, links, locks
 
 _MAX_DIFFERENCES_SHOWN = 100
 
@@ -101,7 +102,7 @@ def gc(dry_run: bool, remote: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--wipe", is_flag=True, help="Also erase its projects from this machine. Private entries stay.")
+@click.option("--wipe", is_flag=True, help="Also erase from this machine all that syncs with it.")
 @click.option("--force", is_flag=True, help="Leave even over unsent changes.")
 @remote_option
 @json_option
@@ -125,12 +126,13 @@ def run(command: Sequence[str], remote: str | None) -> None:
     from runar_core.sharing.exchange import exchange
 
     with Memory() as memory:
-        joining.join_from_settings(memory)
+        joining.join_from_settings(memory, remote)
         policy.chosen_remotes(memory.replica, remote)
         try:
             exchange(memory, remote, lambda reconciler: reconciler.pull())
         except RunarError as error:
             warn(f"Running with what is here. {explain(error)}")
+        local = set(links.unlinked(memory.replica))
         with subprocess.Popen(command) as child:
             # A stopped container still gets its push.
             signal.signal(signal.SIGTERM, lambda *_: child.terminate())
@@ -139,6 +141,9 @@ def run(command: Sequence[str], remote: str | None) -> None:
                     child.wait()
         if exchange(memory, remote, lambda reconciler: reconciler.push()).parked:
             raise RunarError("The store did not take some changes; see `runar sync status`.")
+        for scope in links.unlinked(memory.replica):
+            if scope not in local and not is_personal(scope):
+                warn(f"{scope} is not shared, so what was saved in it stays here; `runar sync share` links it.")
     sys.exit(child.returncode if child.returncode >= 0 else 128 - child.returncode)
 
 

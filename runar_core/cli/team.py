@@ -19,7 +19,10 @@ def team() -> None:
 
 def _joining(member: dict[str, Any]) -> str:
     command = shlex.join(("runar", "sync", "init", member["url"], "--workspace", member["workspace"]))
-    return f"Send {member['name']} this, privately. It is not shown again.\n\n  {command}\n  runar sync bootstrap"
+    text = f"Send {member['name']} this, privately. It is not shown again.\n\n  {command}\n  runar sync bootstrap"
+    if file := member.get("authorityFile"):
+        text += f"\n\nThey also need a copy of {file}, with sslrootcert in the URL set to where they keep it."
+    return text
 
 
 @team.command()

@@ -1,5 +1,6 @@
 """Erasure that cannot be undone: purging an entry, scrubbing a secret, and retracting from a team."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,23 +9,29 @@ import msgspec
 from runar_core.errors import RunarError
 from runar_core.memory.cleaning import encoded
 from runar_core.memory.memory import Memory
-from runar_core.memory.records import ENTRIES, SESSIONS
+from runar_core.memory.records import EDGES, ENTRIES, SESSIONS
 from runar_core.memory.scopes import scope_of
 from runar_core.memory.stored import Stored
 from runar_core.scanning.redaction import may_need_redaction, redact
+from runar_sync.replica import Replica
 from runar_sync.row import DISMISSAL, PAST, Row
 
 MIN_MATCH = 4
 _MARK = "[REDACTED]"
 _PAGE_ROWS = 500
+_KINDS = ("type", "source", "status", "edgeType")
 
 Key = tuple[str, str, str]
 
 
 def purge(memory: Memory, entries: Sequence[Stored]) -> None:
+    """The edits that agents proposed for them go too, as each is a copy of its entry's text."""
+    keys = {stored.row.key for stored in entries}
+    proposals = memory.replica.select("tbl = ? AND instr(body, '\"replaces\"')", (ENTRIES.name,))
+    copies = {row.key for row in proposals if (row.scope, row.table, Stored.of(row).entry.replaces) in keys}
     with memory.replica.write() as write:
-        for stored in entries:
-            write.save(ENTRIES, stored.row.scope, stored.id, None, purge=True)
+        for key in keys | copies:
+            write.save_body(key, None, purge=True)
     _wipe(memory)
 
 
@@ -43,21 +50,15 @@ def scrub(memory: Memory, match: str | None = None, *, dry_run: bool = False) ->
             text = text.replace(spelling, _MARK)
         return text if match or not may_need_redaction(text.encode()) else redact(text)
 
-    def cleaned(body: str | None) -> str | None:
-        fields = msgspec.json.decode(body or "null")
-        result = _map_texts(fields, change)
-        return body if result == fields else msgspec.json.encode(result).decode()
-
     tainted: dict[Key, None] = {}
     for row in memory.replica.scan():
-        if cleaned(row.body) != row.body:
+        if _changed(row.body, change) != row.body:
             tainted[row.scope, row.owner_table or row.table, row.owner_id or row.id] = None
     keys = list(tainted)
     for start in range(0, 0 if dry_run else len(keys), _PAGE_ROWS):
         with memory.replica.write() as write:
             for key in keys[start : start + _PAGE_ROWS]:
-                current = memory.replica.at(key)
-                write.save_body(key, cleaned(current.body) if current else None, purge=True)
+                write.save_body(key, _changed(_newest_body(memory.replica, key), change), purge=True)
     _wipe(memory)
     return keys
 
@@ -66,30 +67,63 @@ def retract(memory: Memory, project: str) -> int:
     """Moves this person's entries and sessions, history and all, to the private side. Returns their number."""
     replica, private = memory.replica, scope_of(project, private=True)
     author = redact(memory.author)
-    own = [
-        row.key
-        for table in (ENTRIES, SESSIONS)
-        for row in replica.scan(table.name)
-        if row.scope == project and table.decode(row.body).author == author
-    ]
-    for start in range(0, len(own), _PAGE_ROWS):
+    own: list[Key] = []
+    new_ids: dict[str, str] = {}
+    for table in ENTRIES, SESSIONS:
+        for row in replica.scan(table.name):
+            if row.scope == project and (record := table.decode(row.body)).author == author:
+                own.append(row.key)
+                # The next shared save of that key takes the same id again.
+                if getattr(record, "topic_key", None) and _is_derived(row.id):
+                    new_ids[row.id] = str(uuid.uuid5(uuid.UUID(row.id), private))
+    owned = set(own)
+    edges = [row for row in replica.scan(EDGES.name) if row.scope == project]
+    moving = [row.key for row in edges if (project, ENTRIES.name, EDGES.decode(row.body).from_id) in owned] + own
+
+    def new_id(id: str) -> str:
+        return new_ids.get(id, id)
+
+    for start in range(0, len(moving), _PAGE_ROWS):
         with replica.write() as write:
-            for row in filter(None, map(replica.at, own[start : start + _PAGE_ROWS])):
-                moved = row._replace(scope=private)
+            for row in filter(None, map(replica.at, moving[start : start + _PAGE_ROWS])):
+                moved = row._replace(scope=private, id=new_id(row.id), body=_changed(row.body, new_id))
                 if not write.add([moved]):
-                    write.save_body(moved.key, row.body)
+                    write.save_body(moved.key, moved.body)
                 floor = max(row.purged, (replica.at(moved.key) or moved).purged)
                 kept: list[Row] = replica.owned_by(row, PAST) + replica.owned_by(row, DISMISSAL)
-                write.add([old._replace(scope=private, purged=floor) for old in kept])
+                write.add([old._replace(scope=private, purged=floor, owner_id=moved.id) for old in kept])
                 write.save_body(row.key, None, purge=True)
     _wipe(memory)
     return len(own)
 
 
+def _is_derived(id: str) -> bool:
+    try:
+        return uuid.UUID(id).version == 5
+    except ValueError:
+        return False
+
+
+def _newest_body(replica: Replica, key: Key) -> str | None:
+    """Halfway through a pull, a row's history may be here without the row, which a tombstone would delete."""
+    history = "scope = ? AND owner_table = ? AND owner_id = ? AND tbl = ? ORDER BY stamp DESC LIMIT 1"
+    newest = replica.at(key) or next(iter(replica.select(history, (*key, PAST))), None)
+    return newest.body if newest else None
+
+
+def _changed(body: str | None, change: Callable[[str], str]) -> str | None:
+    fields = msgspec.json.decode(body or "null")
+    result = _map_texts(fields, change)
+    return body if result == fields else msgspec.json.encode(result).decode()
+
+
 def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """Dates are left alone: they are nobody's text, and must stay dates."""
+    """Dates and kinds are left alone: they are nobody's text, and must stay valid."""
     if isinstance(value, dict):
-        return {key: item if key.endswith("At") else _map_texts(item, change) for key, item in value.items()}
+        return {
+            key: item if key.endswith("At") or key in _KINDS else _map_texts(item, change)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [_map_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value

@@ -1,6 +1,7 @@
 """Which scopes a read of a project covers, and merging two projects."""
 
 from runar_core.errors import RunarError
+from runar_core.memory.cleaning import check_name
 from runar_core.memory.memory import Memory
 from runar_core.memory.records import ALIASES, Alias
 from runar_core.memory.scopes import GLOBAL, sides
@@ -30,7 +31,7 @@ def scopes_read(memory: Memory, project: str, *, with_global: bool = True) -> li
 
 def merge(memory: Memory, old: str, new: str, *, dry_run: bool = False) -> list[str]:
     """Moves no rows: from now on a read of either covers both. Returns the projects that are then one."""
-    old, new = memory.project(old), memory.project(new)
+    old, new = (check_name("project's name", memory.project(name)) for name in (old, new))
     if GLOBAL in (old, new) or old == new:
         raise RunarError("A merge takes two different projects, neither of them global; see `runar project list`.")
     if remote_of(memory.replica, old) != remote_of(memory.replica, new):

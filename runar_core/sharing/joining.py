@@ -1,19 +1,23 @@
 """Adding a remote, and linking the projects that its store has."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from psycopg.conninfo import make_conninfo
 
 from runar_core.errors import RunarError
 from runar_core.memory.memory import Memory
 from runar_core.memory.records import TABLES
 from runar_core.memory.scopes import is_personal, sides
 from runar_core.sharing import policy
-from runar_sync import links, outbox, postgres, workspace
+from runar_sync import links, members, outbox, postgres, workspace
 from runar_sync.links import Mark, Remote
 from runar_sync.store import Store
 
 DEFAULT_REMOTE = "team"
 DEFAULT_WORKSPACE = "runar"
+_FILE_SETTINGS = ("sslrootcert", "sslcert", "sslkey", "sslcrl", "passfile")
 
 
 class Offer(NamedTuple):
@@ -39,7 +43,7 @@ def init(
     """Nothing is remembered unless the store checks out."""
     replica = memory.replica
     links.check_remote_name(name)
-    place = postgres.describe(url := url.strip())
+    place = postgres.describe(url := _anchored(url.strip()))
     remotes = links.remotes(replica)
     old = remotes.pop(name, None)
     if personal and (others := [remote.name for remote in remotes.values() if remote.personal]):
@@ -58,9 +62,16 @@ def init(
                 f"The remote {name} points elsewhere; add --force to re-point it, or --remote NAME for a second one."
             )
         survey = workspace.prepare(store, TABLES)
+        if personal and members.members(store):
+            raise RunarError(
+                f"The workspace {store.workspace} has members, who would read your private entries; "
+                "omit --personal, or name a --workspace of your own."
+            )
     if twins := [remote.name for remote in remotes.values() if remote.workspace_id == survey.workspace_id]:
         raise RunarError(f"That workspace is already the remote {twins[0]}; use it, or name another --workspace.")
     if old and moved and old.workspace_id != survey.workspace_id:
+        if not old.personal:
+            policy.keep_from_personal(replica, links.cursors(replica, name))
         links.remove_remote(replica, name)
     elif old:
         personal = personal or old.personal
@@ -72,6 +83,14 @@ def init(
     policy.adopt(replica, name, survey.scopes)
     outbox.retry(replica, name)
     return remote
+
+
+def _anchored(url: str) -> str:
+    """The URL with whole paths for its files, since later commands and the daemon run in other folders."""
+    files = {key: path for key, path in postgres.parse_url(url).items() if key in _FILE_SETTINGS}
+    relative = {key: path for key, path in files.items() if path not in ("", "system") and not os.path.isabs(path)}
+    whole = {key: os.path.abspath(os.path.expanduser(path)) for key, path in relative.items()}
+    return make_conninfo(url, **whole) if whole else url
 
 
 def offers(memory: Memory, name: str | None, projects: Sequence[str]) -> list[Offer]:
@@ -108,8 +127,8 @@ def accept(memory: Memory, offer: Offer) -> None:
         links.follow(memory.replica, offer.remote.name)
 
 
-def join_from_settings(memory: Memory) -> None:
+def join_from_settings(memory: Memory, name: str | None) -> None:
     """For a fresh container: joins RUNAR_SYNC_URL, and follows its projects without uploading any that are here."""
     url = memory.home.setting("RUNAR_SYNC_URL")
     if url and not links.remotes(memory.replica):
-        links.follow(memory.replica, init(memory, url).name)
+        links.follow(memory.replica, init(memory, url, name=name or DEFAULT_REMOTE).name)

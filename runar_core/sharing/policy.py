@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from runar_core.errors import RunarError
-from runar_core.memory.scopes import GLOBAL, is_personal
+from runar_core.memory.scopes import GLOBAL, is_personal, scope_of
 from runar_sync import links
 from runar_sync.links import Remote
 from runar_sync.replica import Replica
@@ -54,16 +54,29 @@ def share(replica: Replica, project: str, remote: Remote) -> None:
     if current and current != remote.name and links.remotes(replica)[current].personal:
         links.unlink(replica, project, current)
     links.link(replica, project, remote.name)
+    private = scope_of(project, private=True)
+    if remote.personal and private in links.declined(replica, remote.name):
+        links.link(replica, private, remote.name)
 
 
 def unshare(replica: Replica, project: str, name: str | None) -> str:
-    """Returns the remote that it went to."""
+    """Returns the remote that it went to. A personal remote does not take it over unasked."""
     current = remote_of(replica, project)
     if current not in [remote.name for remote in chosen_remotes(replica, name)]:
         raise RunarError(f"{project} is not shared{f' with {name}' if name else ''}; see `runar sync status`.")
     assert current
+    keep_from_personal(replica, [project])
     links.unlink(replica, project, current)
+    if links.remotes(replica)[current].personal:
+        links.unlink(replica, scope_of(project, private=True), current)
     return current
+
+
+def keep_from_personal(replica: Replica, scopes: Collection[str]) -> None:
+    """Before a team's scopes are unlinked: their teammates' entries would otherwise go to a store of one's own."""
+    for remote in links.remotes(replica).values():
+        for scope in scopes if remote.personal else ():
+            links.unlink(replica, scope, remote.name)
 
 
 def adopt(replica: Replica, name: str, store_scopes: Collection[str]) -> None:

@@ -38,6 +38,9 @@ def retract(memory: Memory, project: str, name: str | None, progress: Progress) 
     remote = links.linked(memory.replica).get(project)
     if remote is None or name not in (None, remote):
         raise RunarError(f"{project} is not shared{f' with {name}' if name else ''}; see `runar sync status`.")
+    if links.remotes(memory.replica)[remote].personal:
+        raise RunarError(f"{remote} is personal, and holds your private entries too; unshare without --retract.")
+    outbox.retry(memory.replica, remote)
     exchange(memory, remote, Reconciler.pull, progress)
     count = erasing.retract(memory, project)
     exchange(memory, remote, Reconciler.push, progress)

@@ -6,8 +6,10 @@ from typing import Any
 
 from runar_core.errors import RunarError
 from runar_core.memory.memory import Memory
+from runar_core.memory.scopes import is_personal
 from runar_core.sharing.policy import one_remote
-from runar_sync import members
+from runar_sync import members, postgres
+from runar_sync.links import Mark
 from runar_sync.members import Member, Plan
 from runar_sync.store import Store
 
@@ -15,11 +17,12 @@ from runar_sync.store import Store
 @contextmanager
 def _store(memory: Memory, name: str | None, *, adding: bool = False) -> Iterator[Store]:
     remote = one_remote(memory.replica, name)
-    if adding and remote.personal:
-        raise RunarError(
-            f"{remote.name} is personal, so a member would read your private entries; add a remote for the team."
-        )
     with Store(remote.url, remote.workspace) as store:
+        # Another machine may be using it as personal, though this one is not.
+        if adding and (remote.personal or any(map(is_personal, store.survey(Mark()).scopes))):
+            raise RunarError(
+                f"{remote.name} is personal, so a member would read your private entries; add a remote for the team."
+            )
         yield store
 
 
@@ -57,4 +60,6 @@ def remove(memory: Memory, remote: str | None, name: str) -> dict[str, Any]:
 
 
 def _invitation(store: Store, plan: Plan) -> dict[str, Any]:
-    return described(plan.member) | {"url": plan.url, "workspace": store.workspace}
+    authority = postgres.parse_url(plan.url).get("sslrootcert", "system")
+    needed = {} if authority == "system" else {"authorityFile": authority}
+    return described(plan.member) | {"url": plan.url, "workspace": store.workspace} | needed

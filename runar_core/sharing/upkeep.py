@@ -1,12 +1,11 @@
 """Retrying, sweeping and leaving. Local only."""
 
 import os
-import time
 
 from runar_core.errors import RunarError
 from runar_core.memory.memory import Memory
 from runar_core.sharing import autosync
-from runar_core.sharing.policy import chosen_remotes
+from runar_core.sharing.policy import chosen_remotes, keep_from_personal
 from runar_core.sharing.status import status
 from runar_sync import links, outbox
 
@@ -22,7 +21,8 @@ def sweep(memory: Memory, *, dry_run: bool) -> dict[str, int]:
     """Old logs, and the records of commits that no row stands on. Never a row, a tombstone or an unsent change."""
     folder = memory.home.path("logs")
     rotated = [file for file in os.scandir(folder) if not file.name.endswith(".log")] if os.path.isdir(folder) else []
-    old_logs = [file.path for file in rotated if file.stat().st_mtime < time.time() - KEPT_S]
+    oldest_s = memory.replica.clock_us() / 10**6 - KEPT_S
+    old_logs = [file.path for file in rotated if file.is_file() and file.stat().st_mtime < oldest_s]
     for path in () if dry_run else old_logs:
         os.unlink(path)
     memory.index.catch_up()
@@ -44,6 +44,8 @@ def leave(memory: Memory, name: str | None, *, wipe: bool, force: bool) -> list[
     for remote in names:
         check_all_sent(remote)
     for remote in names:
+        if not links.remotes(memory.replica)[remote].personal:
+            keep_from_personal(memory.replica, links.cursors(memory.replica, remote))
         links.remove_remote(memory.replica, remote, wipe=wipe, unless=check_all_sent)
     if not links.remotes(memory.replica):
         autosync.disable(memory.home)

@@ -48,6 +48,8 @@ CREATE TABLE rows (
         AND greatest(purged, signed, stamp) < 4611686018427387904
     )
 );
+-- ANALYZE would copy sample texts into pg_statistic, where no purge reaches them.
+ALTER TABLE rows ALTER body SET STATISTICS 0, ALTER embedding SET STATISTICS 0;
 -- Always true; it keeps look-ups by key off this index while a new table has no statistics.
 CREATE INDEX rows_by_seq ON rows (scope, seq) WHERE seq > 0;
 CREATE INDEX rows_by_owner ON rows (owner_id) WHERE owner_id IS NOT NULL;
