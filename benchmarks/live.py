@@ -144,7 +144,9 @@ def saving_under_load(folder, url, options):
         samples = []
         while bootstrap.is_alive():
             note = next(fresh)
-            samples.append(server.seconds("muninn_save", title=note["title"], content=note["content"], projectId="other"))
+            samples.append(
+                server.seconds("muninn_save", title=note["title"], content=note["content"], projectId="other")
+            )
             time.sleep(0.02)
     check(pulled == [options.notes], "the bootstrap did not finish")
     what = f"muninn_save during a bootstrap of {options.notes:,}: p99 of {len(samples)}"

@@ -10,6 +10,11 @@ from runar_core.errors import RunarError
 SETTINGS = {
     "RUNAR_AUTHOR": "The name on what you save. Default: git's user.name, else the login.",
     "RUNAR_MCP_PROJECTS": "Other projects that a server started in a repository may use: a,b or *.",
+    "RUNAR_EMBEDDINGS": "local (the default), ollama, openai or disabled.",
+    "RUNAR_MODEL_DIR": "A folder with tokenizer.json and an ONNX model, to use rather than download one.",
+    "RUNAR_EMBEDDINGS_URL": "The base URL of the Ollama or OpenAI-compatible server.",
+    "RUNAR_EMBEDDINGS_MODEL": "Its model. Default: nomic-embed-text, or text-embedding-3-small.",
+    "RUNAR_EMBEDDINGS_KEY": "Its API key. For OpenAI itself, OPENAI_API_KEY serves too.",
     "RUNAR_SYNC_URL": "The store's URL, for `sync init` and `sync run` when they have none.",
     "RUNAR_SYNC_POLL_S": "Seconds between the daemon's pulls when it hears of no change. Default: 15.",
     "RUNAR_SYNC_TIMEOUT_S": "Seconds of silence after which a connection is dropped. Default: 15.",

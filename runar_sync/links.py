@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from runar_sync.doorbell import ring
 from runar_sync.errors import SyncError
-from runar_sync.locks import holding
+from runar_sync.locks import holding, is_held
 from runar_sync.replica import Replica
 from runar_sync.sqlite import transaction
 
@@ -79,8 +79,16 @@ def check_remote_name(name: str) -> None:
 def exclusive(replica: Replica, remote: str) -> Iterator[None]:
     """Held around each exchange with a remote, and while its links are removed. Saves never take it."""
     check_remote_name(remote)
-    with holding(f"{replica.path}.{remote}.lock"):
+    with holding(_lock_file(replica, remote)):
         yield
+
+
+def any_exchange_running(replica: Replica) -> bool:
+    return any(is_held(_lock_file(replica, remote)) for remote in remotes(replica))
+
+
+def _lock_file(replica: Replica, remote: str) -> str:
+    return f"{replica.path}.{remote}.lock"
 
 
 def put_remote(

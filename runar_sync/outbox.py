@@ -147,16 +147,18 @@ def count(replica: Replica, scope: str) -> int:
 
 def backlog(replica: Replica, scope: str) -> Backlog:
     query = """
+        WITH waiting AS (
+            SELECT rid, owned, queued_at FROM outbox WHERE scope = ?1 AND parked IS NULL AND (NOT owned
+                OR (SELECT tbl FROM rows WHERE rows.rid = outbox.rid) NOT IN (SELECT value FROM json_each(?2))))
         SELECT count(*), count(*) FILTER (WHERE NOT owned) + (
-                SELECT count(DISTINCT rows.owner_id) FROM outbox CROSS JOIN rows USING (rid)
-                WHERE outbox.scope = ?1 AND owned AND parked IS NULL AND NOT EXISTS (
-                    SELECT 1 FROM rows owner CROSS JOIN outbox queued
-                        ON queued.scope = ?1 AND queued.rid = owner.rid
+                SELECT count(DISTINCT rows.owner_id) FROM waiting CROSS JOIN rows USING (rid)
+                WHERE owned AND NOT EXISTS (
+                    SELECT 1 FROM rows owner CROSS JOIN outbox queued ON queued.scope = ?1 AND queued.rid = owner.rid
                     WHERE owner.id = rows.owner_id AND owner.tbl = rows.owner_table AND owner.scope = ?1)
             ), min(queued_at)
-        FROM outbox WHERE scope = ?1 AND parked IS NULL
+        FROM waiting
     """
-    return Backlog._make(replica.db.execute(query, (scope,)).get)
+    return Backlog._make(replica.db.execute(query, (scope, _derived_tables(replica))).get)
 
 
 def parked(replica: Replica, scope: str) -> list[Parked]:
@@ -164,7 +166,12 @@ def parked(replica: Replica, scope: str) -> list[Parked]:
     query = """
         SELECT ?1, coalesce(owner_table, tbl) AS item_table, coalesce(owner_id, id) AS item, min(parked)
         FROM outbox CROSS JOIN rows USING (rid) WHERE outbox.scope = ?1 AND parked IS NOT NULL
+            AND tbl NOT IN (SELECT value FROM json_each(?2))
         GROUP BY item_table, item
         UNION ALL SELECT scope, tbl, id, reason FROM unreadable WHERE scope = ?1
     """
-    return list(map(Parked._make, replica.db.execute(query, (scope,))))
+    return list(map(Parked._make, replica.db.execute(query, (scope, _derived_tables(replica)))))
+
+
+def _derived_tables(replica: Replica) -> str:
+    return encode([name for name, table in replica.tables.items() if table.derived]).decode()

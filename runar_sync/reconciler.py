@@ -192,7 +192,7 @@ class Reconciler:
 
     def _apply(self, part: Page) -> None:
         rows = inbox.sort_out(self.replica, part)
-        with self.replica.write(announce=False) as write:
+        with self.replica.write(pulled=True) as write:
             winners = inbox.apply(self.replica, write, rows)
             self._tally.pulled += inbox.count_changed(self.replica, write)
             self.replica.db.execute("UPDATE links SET cursor = ? WHERE scope = ?", (part.cursor, part.scope))

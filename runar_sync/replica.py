@@ -74,13 +74,13 @@ class Replica:
         return self.clock_us() + self.clock_offset_us()
 
     @contextmanager
-    def write(self, *, announce: bool = True) -> Iterator[Transaction]:
-        """Rows and their outbox entries commit together, durably. `announce` then wakes the daemon."""
+    def write(self, *, pulled: bool = False) -> Iterator[Transaction]:
+        """Rows and their outbox entries commit together, durably. Unless they were pulled, the daemon is woken."""
         with sqlite.transaction(self.db):
             transaction = Transaction(self)
             yield transaction
-            transaction.finish()
-        if announce and transaction.wrote:
+            transaction.finish(pulled)
+        if transaction.wrote and not pulled:
             ring(self.path)
 
     def select(self, condition: str, values: Iterable[Any] = ()) -> list[Row]:

@@ -17,16 +17,24 @@ class Table(Generic[Record]):
 
     `history=False` keeps no past versions, for rows with one writer. `compared` names the fields in which
     a defeated version must differ from the winner to be a conflict; by default, all of them.
+    `derived=True` is for owned rows that any replica can compute again: unsent ones are not reported as work.
     """
 
     def __init__(
-        self, name: str, record: type[Record], *, history: bool = True, compared: tuple[str, ...] = ()
+        self,
+        name: str,
+        record: type[Record],
+        *,
+        history: bool = True,
+        compared: tuple[str, ...] = (),
+        derived: bool = False,
     ) -> None:
         if name in (PAST, DISMISSAL) or not name.isidentifier():
             raise ValueError(f"{name!r} cannot name a table")
         self.name = name
         self.record = record
         self.history = history
+        self.derived = derived
         self.compared = compared or record.__struct_fields__
         self._decode = msgspec.json.Decoder(record).decode
 

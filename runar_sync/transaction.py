@@ -134,8 +134,8 @@ class Transaction:
         self.wrote = self.wrote or bool(rows)
         self._may_erase = self._may_erase or any(row.purged or row.owner_id for row in rows)
 
-    def finish(self) -> None:
+    def finish(self, pulled: bool) -> None:
         if self._may_erase:
             self._db.execute(_ERASE, (self.change,))
         if self.wrote:
-            self._db.execute("INSERT INTO commits VALUES (?, random(), ?)", (self.change, self.now_us))
+            self._db.execute("INSERT INTO commits VALUES (?, random(), ?, ?)", (self.change, self.now_us, pulled))

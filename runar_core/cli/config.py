@@ -2,7 +2,7 @@
 
 import click
 
-from runar_core.cli.output import json_option, print_json, print_table, report, warn
+from runar_core.cli.output import json_option, print_json, print_table, progress_bar, report, warn
 from runar_core.errors import RunarError
 from runar_core.home import SETTINGS, Home, masked, setting_key
 from runar_core.memory.memory import Memory
@@ -13,11 +13,19 @@ from runar_core.memory.memory import Memory
 @json_option
 @click.pass_context
 def init(context: click.Context, interactive: bool, as_json: bool) -> None:
-    """Create Runar's home, and say what it will use."""
+    """Create Runar's home, and fetch the embedding model."""
+    from runar_core.search.models.choice import fetch_if_missing, provider
+
     if interactive:
         context.invoke(wizard)
     with Memory() as memory:
         facts = {"home": memory.home.folder, "author": memory.author, "project": memory.project()}
+        facts["search"] = provider(memory.home)
+        try:
+            with progress_bar() as advance:
+                fetch_if_missing(memory.home, advance)
+        except RunarError as error:
+            warn(f"Search is by keyword for now. {error}")
     lines = [f"{name.capitalize():<9}{value}" for name, value in facts.items()]
     report(as_json, facts, "\n".join([*lines, "", 'Ready. Try: runar save "A title" "What you learned"']))
 

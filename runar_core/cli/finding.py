@@ -5,13 +5,26 @@ from typing import Any
 
 import click
 
-from runar_core.cli.output import COUNT, TextCommand, counted, json_option, print_json, print_table, project_option, say
+from runar_core.cli.output import (
+    COUNT,
+    TextCommand,
+    counted,
+    json_option,
+    print_json,
+    print_table,
+    progress_bar,
+    project_option,
+    report,
+    say,
+    warn,
+)
 from runar_core.memory import dates, reading
 from runar_core.memory.gate import Gate
 from runar_core.memory.memory import Memory
 from runar_core.memory.stored import Stored, short_id
-from runar_core.search import searching
 from runar_core.search.filters import Filters
+
+_EMBED_FOR_S = 2
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -30,8 +43,8 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def print_entries(memory: Memory, entries: Sequence[tuple[Stored, str]], all_projects: bool) -> None:
-    """Each entry comes with a line to show under its title."""
+def print_entries(memory: Memory, entries: Sequence[tuple[Stored, *tuple[str, ...]]], all_projects: bool) -> None:
+    """Each entry comes with lines to show under its title."""
     now_us = memory.replica.now_us()
     rows = [
         (
@@ -40,9 +53,9 @@ def print_entries(memory: Memory, entries: Sequence[tuple[Stored, str]], all_pro
             stored.entry.type,
             "verified" if stored.entry.verified else "proposed",
             dates.age(stored.entry.updated_at, now_us),
-            (stored.entry.title, detail),
+            (stored.entry.title, *details),
         )
-        for stored, detail in entries
+        for stored, *details in entries
     ]
     headings = ("ID", *(["Project"] if all_projects else []), "Type", "Trust", "Changed", "Title")
     print_table(headings, rows, wide=("Title", "Project"))
@@ -57,20 +70,56 @@ def say_nothing_found(memory: Memory, project: str | None, all_projects: bool) -
 @click.command(cls=TextCommand)
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=COUNT, default=10, show_default=True, help="The most results to show.")
+@click.option("--explain", is_flag=True, help="Show what each result's score is made of.")
 @filter_options
 def search(
-    query: Sequence[str], limit: int, all_projects: bool, project: str | None, as_json: bool, **filters: Any
+    query: Sequence[str],
+    limit: int,
+    explain: bool,
+    all_projects: bool,
+    project: str | None,
+    as_json: bool,
+    **filters: Any,
 ) -> None:
-    """Find entries in a project and in global."""
+    """Find entries in a project and in global, by meaning and by keyword."""
+    from runar_core.search import reindexing, searching
+
     with Memory() as memory:
         gate = Gate.of(memory, project, everywhere=all_projects)
-        found = searching.search(gate, " ".join(query), Filters(**filters), limit)
+        found = searching.search(gate, " ".join(query), Filters(**filters), limit, embed_for_s=_EMBED_FOR_S)
+        if found.unembedded:
+            reindexing.finish_in_background(memory.home)
         if as_json:
-            print_json({"mode": found.mode, "results": [hit.described() for hit in found.hits]})
-        elif found.hits:
-            print_entries(memory, [(hit.stored, hit.snippet) for hit in found.hits], all_projects)
+            results = [hit.described() | ({"explain": hit.why()} if explain else {}) for hit in found.hits]
+            print_json(found.heading() | {"results": results})
+            return
+        if found.hits:
+            details = [
+                (hit.stored, hit.snippet, _reasons(hit.score, hit.why()) if explain else "") for hit in found.hits
+            ]
+            print_entries(memory, details, all_projects)
         else:
             say_nothing_found(memory, project, all_projects)
+    if found.note:
+        warn(found.note)
+
+
+def _reasons(score: float, why: dict[str, Any]) -> str:
+    parts = " + ".join(f"{name} {value:g}" for name, value in why.get("parts", {}).items() if value)
+    return parts and f"{score:.3f} = {parts}; has: {', '.join(why['matched']) or 'no query word'}"
+
+
+@click.command()
+@click.option("--gently", is_flag=True, hidden=True)
+@json_option
+def reindex(gently: bool, as_json: bool) -> None:
+    """Embed the entries that lack vectors, fetching the model if need be."""
+    from runar_core.search import reindexing
+
+    with Memory() as memory, progress_bar() as advance:
+        done = reindexing.reindex(memory, advance, gently=gently)
+    text = f"Embedded {counted(done['embedded'], 'entry', 'entries')} with {done['model']}."
+    report(as_json, done, text if done["model"] else "The keyword index is current. Embeddings are disabled.")
 
 
 @click.command("list")

@@ -26,6 +26,7 @@ COMMANDS = {
     "search": "finding",
     "list": "finding",
     "stats": "finding",
+    "reindex": "finding",
     "import": "transfer",
     "export": "transfer",
     "project": "project",

@@ -25,7 +25,7 @@ from runar_core.memory.memory import Memory
 from runar_core.memory.records import TYPES
 from runar_core.memory.stored import Stored, look_up, short_id
 from runar_core.memory.writing import Changes, Outcome
-from runar_core.search import searching
+from runar_core.search.similar import similar_to
 from runar_core.sharing.policy import LOCAL_ONLY, destination
 
 
@@ -86,7 +86,7 @@ def save(topic_key: str | None, private: bool, project: str | None, as_json: boo
     """Save an entry. A CONTENT of - is read from stdin."""
     with Memory() as memory:
         outcome = writing.save(memory, changes_from(**fields), project=project, topic_key=topic_key, private=private)
-        print_outcomes(memory, [outcome], as_json, searching.similar(memory, outcome.stored))
+        print_outcomes(memory, [outcome], as_json, similar_to(memory, outcome.stored))
 
 
 @click.command()

@@ -1,5 +1,7 @@
 """The `muninn` server, on stdio."""
 
+import os
+import threading
 from typing import Any
 
 import anyio
@@ -13,9 +15,13 @@ from runar_core.home import Home
 from runar_core.mcp import entry_tools  # noqa: F401  (registers its tools)
 from runar_core.mcp.tool import MAX_RESULT_CHARACTERS, TOOLS
 from runar_core.memory.memory import Memory
+from runar_core.search.models.choice import ModelChoice
+from runar_core.search.reindexing import keep_up
 from runar_core.sharing import autosync
 
 DAEMON_WATCH_S = 5
+HANDSHAKE_S = 0.1
+"""Background work starts after this, so that it does not slow the first answers."""
 INSTRUCTIONS = (
     "Memory that outlasts this conversation and is shared with the team. Search it before you decide or debug. "
     "Save decisions with their reasons, fixes, and what surprised you. An entry is proposed until a person "
@@ -27,6 +33,8 @@ class Muninn:
     """Runs one call at a time, off the event loop, so that a wait for the replica never stalls the protocol."""
 
     def __init__(self) -> None:
+        self._home = Home()
+        self._models = ModelChoice(self._home)
         self._memory: Memory | None = None
         self._one_at_a_time = anyio.CapacityLimiter(1)
 
@@ -54,12 +62,14 @@ class Muninn:
         if params.name not in TOOLS:
             raise RunarError(f"There is no tool named {params.name[:60]!r}; list the tools.")
         # Opened at the first call, so that a damaged home fails calls with its cause and not the handshake.
-        self._memory = self._memory or Memory(agent=True)
+        self._memory = self._memory or Memory(self._home, agent=True, models=self._models)
         return TOOLS[params.name].call(self._memory, params.arguments or {})
 
-    async def _watch_daemon(self) -> None:
+    async def _keep_house(self) -> None:
+        await anyio.sleep(HANDSHAKE_S)
+        threading.Thread(target=keep_up, args=(self._home, self._models), name="embedding", daemon=True).start()
         while True:
-            await anyio.to_thread.run_sync(autosync.revive, Home())
+            await anyio.to_thread.run_sync(autosync.revive, self._home)
             await anyio.sleep(DAEMON_WATCH_S)
 
     async def run(self) -> None:
@@ -72,7 +82,7 @@ class Muninn:
         )
         try:
             async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
-                tasks.start_soon(self._watch_daemon)
+                tasks.start_soon(self._keep_house)
                 await server.run(incoming, outgoing, server.create_initialization_options())
                 tasks.cancel_scope.cancel()
         finally:
@@ -82,3 +92,5 @@ class Muninn:
 
 def serve() -> None:
     anyio.run(Muninn().run)
+    # The embedding thread may be inside the model, which an interpreter's shutdown would crash. It loses nothing.
+    os._exit(0)

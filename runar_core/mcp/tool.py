@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -14,6 +15,7 @@ MAX_RESULT_CHARACTERS = 9_900
 """Editors cut or hide a longer result."""
 
 _CLEARABLE = ("content", "reason", "tags", "paths")
+_fields = cache(msgspec.structs.fields)
 _JSON_TYPES = {
     inspect.StrType: "string",
     inspect.IntType: "integer",
@@ -60,7 +62,7 @@ class Tool:
     def _as_meant(self, given: dict[str, Any]) -> dict[str, Any]:
         """Models write `project_id` for `projectId`, 404 for "404", and null or "" for what they leave out."""
         meant = {}
-        for field in msgspec.structs.fields(self.arguments):
+        for field in _fields(self.arguments):
             value = given.get(field.encode_name, given.get(field.name))
             if value is None or (value == "" and not field.required and field.name not in _CLEARABLE):
                 continue

@@ -41,6 +41,8 @@ class Gate:
         self.values: dict[str, Any] = {f"scope{number}": scope for number, scope in enumerate(scopes or ())}
         self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(':' + name for name in self.values)})"
         self.stands = f"{_STANDS.format('e')} AND e.rid NOT IN ({SUPERSEDED})"
+        self.may_pass = f"{self.in_scope} AND NOT e.forgotten AND e.confidence >= {MIN_CONFIDENCE}"
+        """The part of `condition` that changes only with the entry's own version, for what is kept between reads."""
         self.condition = f"{self.in_scope} AND {self.stands}"
         """SQL on `entries e`. Its rows may be unscanned still: show them through `admit`, count after `scan`."""
 
@@ -53,13 +55,20 @@ class Gate:
 
     def query(self, sql: str, **values: Any) -> list[tuple[Any, ...]]:
         """Runs on the index, once that has caught up."""
+        self.catch_up()
+        return self.memory.index.db.execute(sql, self.values | values).fetchall()
+
+    def catch_up(self) -> None:
         if not self._caught_up:
             self.memory.index.catch_up() if self._wait else self.memory.index.catch_up_if_quick()
             self._caught_up = True
             if self._wait:
                 # An entry that would be held must not hide the one that it claims to supersede.
                 self._scan(f"rid IN (SELECT successor.rid {_SUCCESSIONS})")
-        return self.memory.index.db.execute(sql, self.values | values).fetchall()
+
+    def rid_of(self, stored: Stored) -> int:
+        query = "SELECT rid FROM replica.rows WHERE scope = ? AND tbl = ? AND id = ?"
+        return int(self.memory.index.db.execute(query, stored.row.key).get or 0)
 
     def admit(self, choose: Callable[[], Sequence[int]]) -> dict[int, Stored]:
         """The entries at the rids that `choose` picks with `condition`, in its order, scanned as they are now.

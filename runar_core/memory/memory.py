@@ -14,7 +14,9 @@ from runar_sync import sqlite
 from runar_sync.replica import Replica, system_clock_us
 
 if TYPE_CHECKING:
+    from runar_core.search.corpus import Corpus
     from runar_core.search.index import Index
+    from runar_core.search.models.choice import ModelChoice
 
 
 class Memory:
@@ -27,11 +29,14 @@ class Memory:
         *,
         agent: bool = False,
         create: bool = True,
+        models: "ModelChoice | None" = None,
         clock_us: Callable[[], int] = system_clock_us,
     ) -> None:
         self.home = home or Home()
         self.checkout = checkout or Checkout()
         self.agent = agent
+        if models:
+            self.models = models
         if create:
             self.home.create()
         self.replica = Replica(self.home.replica_file, TABLES, clock_us=clock_us)
@@ -57,6 +62,18 @@ class Memory:
         from runar_core.search.index import Index
 
         return Index(self.home)
+
+    @cached_property
+    def corpus(self) -> "Corpus":
+        from runar_core.search.corpus import Corpus
+
+        return Corpus(self.index)
+
+    @cached_property
+    def models(self) -> "ModelChoice":
+        from runar_core.search.models.choice import ModelChoice
+
+        return ModelChoice(self.home)
 
     @cached_property
     def author(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Self
+from zlib import crc32
 
 import msgspec
 from msgspec.structs import astuple
@@ -75,6 +76,26 @@ class Entry(Record, frozen=True):
         """What a verification vouches for."""
         return self.title, self.content, self.reason
 
+    @property
+    def embedded_text(self) -> tuple[str, str]:
+        return self.title, f"{self.content}\n{self.reason}" if self.reason else self.content
+
+    @property
+    def text_hash(self) -> int:
+        """Tells one text of an entry from the next. It is worked out for each pulled row, so it is a quick one."""
+        title, content = self.embedded_text
+        return crc32(content.encode(), crc32(title.encode()) ^ 1)
+
+
+class Embedding(Record, frozen=True):
+    """One of an entry's vectors, which the row carries beside these fields."""
+
+    model: str
+    text_hash: int
+    chunks: int
+    """How many the entry has in all."""
+    start: int
+
 
 class Edge(Record, frozen=True):
     from_id: str
@@ -106,4 +127,5 @@ ENTRIES = Table("entry", Entry, compared=("text", "type", "tags", "paths", "conf
 EDGES = Table("edge", Edge, history=False)
 SESSIONS = Table("session", Session, history=False)
 ALIASES = Table("alias", Alias, history=False)
-TABLES = (ENTRIES, EDGES, SESSIONS, ALIASES)
+EMBEDDINGS = Table("embedding", Embedding, history=False, derived=True)
+TABLES = (ENTRIES, EDGES, SESSIONS, ALIASES, EMBEDDINGS)

@@ -4,33 +4,33 @@ from runar_core.errors import RunarError
 
 GLOBAL = "global"
 MAX_PROJECT_CHARACTERS = 180
-_PRIVATE = "private:"
+PRIVATE_PREFIX = "private:"
 
 
 def project_name(typed: str) -> str:
     name = typed.strip()
-    if not 0 < len(name) <= MAX_PROJECT_CHARACTERS or not name.isprintable() or name.startswith(_PRIVATE):
+    if not 0 < len(name) <= MAX_PROJECT_CHARACTERS or not name.isprintable() or name.startswith(PRIVATE_PREFIX):
         raise RunarError(
             f"A project's name is 1 to {MAX_PROJECT_CHARACTERS} printable characters, "
-            f"and does not start with {_PRIVATE!r}; choose another."
+            f"and does not start with {PRIVATE_PREFIX!r}; choose another."
         )
     return GLOBAL if name.lower() == GLOBAL else name
 
 
 def scope_of(project: str, private: bool = False) -> str:
-    return _PRIVATE + project if private else project
+    return PRIVATE_PREFIX + project if private else project
 
 
 def sides(project: str) -> tuple[str, str]:
-    return project, _PRIVATE + project
+    return project, PRIVATE_PREFIX + project
 
 
 def project_of(scope: str) -> str:
-    return scope.removeprefix(_PRIVATE)
+    return scope.removeprefix(PRIVATE_PREFIX)
 
 
 def is_private(scope: str) -> bool:
-    return scope.startswith(_PRIVATE)
+    return scope.startswith(PRIVATE_PREFIX)
 
 
 def is_personal(scope: str) -> bool:

@@ -11,7 +11,8 @@ from runar_core.search.terms import spelled
 from runar_sync.errors import BadRow
 
 TABLES = {
-    "entries": "rid, scope, type, author, updated, confidence, verified, forgotten, topic_key, tags, paths",
+    "entries": "rid, scope, type, author, updated, confidence, verified, forgotten, length, text_hash, "
+    "topic_key, tags, paths",
     "edges": "rid, scope, from_id, to_id, edge_type",
     "sessions": "rid, scope, started",
 }
@@ -59,9 +60,8 @@ class Changes:
         paths = encode(entry.paths).decode() if entry.paths else None
         forgotten, key = entry.forgotten, entry.topic_key
         author, updated = entry.author.casefold(), sort_key(entry.updated_at)
-        self.entries.append(
-            (rid, scope, entry.type, author, updated, entry.confidence, entry.verified, forgotten, key, tags, paths)
-        )
+        facts = entry.confidence, entry.verified, forgotten, len(entry.title) + len(entry.content), entry.text_hash
+        self.entries.append((rid, scope, entry.type, author, updated, *facts, key, tags, paths))
         if not forgotten:
             labels = None
             if tags or paths or key or entry.reason:

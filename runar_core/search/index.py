@@ -14,6 +14,8 @@ from runar_core.home import Home
 from runar_core.search.changes import TABLES, Changes, read_changes
 from runar_sync import sqlite
 
+_TEXT_INDEXES = ("words", "parts")
+
 
 class Index:
     """One connection, with the replica attached read-only as `replica`. The replica must exist."""
@@ -80,8 +82,8 @@ class Index:
         position = self._position()
         if position is None:
             self.db.execute("".join(f"DELETE FROM {table};" for table in TABLES))
-            self.db.execute("INSERT INTO words (words) VALUES ('delete-all')")
-            self.db.execute("UPDATE position SET change = 0, token = NULL, erasures = -1")
+            self._command("delete-all")
+            self.db.execute("UPDATE position SET change = 0, token = NULL, split = 0, erasures = -1")
         return position or 0
 
     def _write(self, page: Changes) -> None:
@@ -93,12 +95,19 @@ class Index:
                 rids = (encode(known).decode(),)
                 self.db.execute(f"DELETE FROM {table} WHERE rid IN (SELECT value FROM json_each(?))", rids)
                 if table == "entries" and self.db.changes():
-                    self.db.execute("DELETE FROM words WHERE rowid IN (SELECT value FROM json_each(?))", rids)
+                    for text_index in _TEXT_INDEXES:
+                        self.db.execute(
+                            f"DELETE FROM {text_index} WHERE rowid IN (SELECT value FROM json_each(?))", rids
+                        )
             statement = f"INSERT INTO {table} ({TABLES[table]}) VALUES {{values}}"
             sqlite.execute_values(self.db, statement, page.tables[table], rows_a_statement=1000)
         # FTS5 writes a segment at the end of each statement, and whenever a rowid goes down.
         statement = "INSERT INTO words (rowid, title, content, labels) VALUES {values}"
         sqlite.execute_values(self.db, statement, sorted(page.words), rows_a_statement=len(page.words) + 1)
+
+    def _command(self, command: str) -> None:
+        for text_index in _TEXT_INDEXES:
+            self.db.execute(f"INSERT INTO {text_index} ({text_index}) VALUES (?)", (command,))
 
     def _wipe_erased(self) -> None:
         """A deleted note's words stay in their segment until it is merged, and then in free pages."""
@@ -106,6 +115,6 @@ class Index:
             AND position.change = (SELECT coalesce(max(change), 0) FROM replica.commits)"""
         erasures = self.db.execute(query).get
         if erasures is not None:
-            self.db.execute("INSERT INTO words (words) VALUES ('optimize')")
+            self._command("optimize")
             if sqlite.rewrite_file(self.db):
                 self.db.execute("UPDATE position SET erasures = ?", (erasures,))

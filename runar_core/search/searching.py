@@ -1,25 +1,36 @@
 """Answering a query."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec.json import encode
+from numpy.typing import NDArray
 
 from runar_core.errors import RunarError
 from runar_core.memory import cleaning, reading
 from runar_core.memory.gate import Gate
-from runar_core.memory.memory import Memory
-from runar_core.memory.projects import scopes_read
 from runar_core.memory.stored import Stored
+from runar_core.scanning.redaction import redact
+from runar_core.search import embedding, keywords, ranking, subwords
 from runar_core.search.filters import Filters
+from runar_core.search.models.model import Model
+from runar_core.search.ranking import Meaning
 from runar_core.search.snippets import snippet
-from runar_core.search.terms import MAX_QUERY_TERMS, STOP_WORDS, phrase, query_terms, words
+from runar_core.search.terms import parse_query
+from runar_sync import links
 
 MAX_QUERY = 10_000
-MAX_SIMILAR = 3
+_FEW = 32
+"""So few entries without vectors are embedded by the search that meets them."""
+_FEW_BUDGET_S = 1.0
 
 
 class Hit(NamedTuple):
     stored: Stored
     score: float
     snippet: str
+    why: Callable[[], dict[str, Any]] = dict
 
     def described(self) -> dict[str, Any]:
         entry = self.stored.entry
@@ -27,7 +38,7 @@ class Hit(NamedTuple):
             "id": self.stored.id,
             "title": entry.title,
             "snippet": self.snippet,
-            "score": float(f"{self.score:.3g}"),
+            "score": round(self.score, 3),
             "type": entry.type,
             "projectId": self.stored.project,
             "author": entry.author,
@@ -40,45 +51,106 @@ class Hit(NamedTuple):
 class Found(NamedTuple):
     mode: str
     hits: list[Hit]
+    note: str | None = None
+    """Why it searched by keyword alone, or partly so."""
+    unembedded: bool = False
+
+    def heading(self) -> dict[str, Any]:
+        return {"mode": self.mode} | ({"note": self.note} if self.note else {})
 
 
-def search(gate: Gate, query: str, filters: Filters, limit: int) -> Found:
-    """With a path and no query, the newest entries about that path."""
-    if len(query) > MAX_QUERY:
+def search(
+    gate: Gate, text: str, filters: Filters, limit: int, *, embed_for_s: float = 0, about: Stored | None = None
+) -> Found:
+    """With a path and no query, the newest entries about that path.
+
+    `embed_for_s` is how long it may spend on a large backlog of vectors. With `about`, that entry is the only hit,
+    wherever it ranks, so that its `why` can be read.
+    """
+    if len(text) > MAX_QUERY:
         raise RunarError(f"The query is over {MAX_QUERY:,} characters; shorten it.")
-    cleaning.encoded(query)
-    if not query.strip():
+    cleaning.encoded(text)
+    if not text.strip():
         if not filters.path:
             raise RunarError("There is nothing to search for; give a query or a path.")
-        found = reading.newest(gate, filters, limit)
-        return Found("keyword", [Hit(stored, 0, snippet(stored.entry.content, [])) for stored in found])
-    terms = query_terms(query)
-    condition, values = filters.as_sql(gate.memory)
-    sql = f"""
-        SELECT e.rid, -bm25(words, 2, 1, 1) AS score FROM words CROSS JOIN entries e ON e.rid = words.rowid
-        WHERE words MATCH :match AND {gate.condition} AND {condition} ORDER BY score DESC, e.updated DESC LIMIT :limit
-    """
-    scores: dict[int, float] = {}
+        newest = reading.newest(gate, filters, limit)
+        return Found("keyword", [Hit(stored, 0, snippet(stored.entry.content, [])) for stored in newest])
 
-    def choose() -> list[int]:
-        ranked = dict(gate.query(sql, match=" OR ".join(map(phrase, terms)), limit=limit, **values) if terms else [])
-        scores.update(ranked)
-        return list(ranked)
+    memory, query = gate.memory, parse_query(text)
+    corpus, (condition, values) = memory.corpus, filters.as_sql(memory)
 
-    admitted = gate.admit(choose)
-    return Found("keyword", [Hit(s, scores[rid], snippet(s.entry.content, terms)) for rid, s in admitted.items()])
+    def current_view() -> NDArray[np.bool_]:
+        corpus.refresh()
+        return corpus.view(f"{gate.may_pass} AND {condition}", gate.values | values)
+
+    gate.catch_up()
+    subwords.catch_up(memory.index, subwords.ROWS_A_SEARCH)
+    allowed, model, meaning, note = current_view(), None, None, None
+    try:
+        model = memory.models.get()
+        if _embed_missing(gate, model, allowed, embed_for_s):
+            allowed = current_view()
+    except RunarError as error:
+        if model:
+            memory.models.failed(error)
+        model, note = None, f"Searched by keyword only. {error}"
+    matched = keywords.match(memory.index.db, corpus, allowed, query)
+    if model:
+        try:
+            # A secret in a query could match nothing stored, and must not reach another host.
+            embedded = model.embed_query(redact(text) if model.leaves_machine else text, matched.weight_of)
+            meaning = Meaning(corpus.vectors(model, allowed), *embedded)
+        except RunarError as error:
+            memory.models.failed(error)
+            note = f"Searched by keyword only. {error}"
+    unembedded = bool(model and meaning and len(_without_vectors(gate, model, allowed)) > _FEW)
+    if unembedded:
+        note = "Some entries are still being embedded, and were searched by keyword only."
+
+    chosen = corpus.slots(np.array([gate.rid_of(about)] if about else [], np.int64))
+    ranked = ranking.rank(matched, meaning if query.terms else None, allowed, 2 * limit, chosen)
+    places = np.flatnonzero(np.isin(ranked.slots, chosen) if about else ranked.relevant)
+    place_of = dict(zip(corpus.rids[ranked.slots[places]].tolist(), places.tolist(), strict=True))
+
+    def hit(rid: int, stored: Stored) -> Hit:
+        place = place_of[rid]
+
+        def why() -> dict[str, Any]:
+            has = [term for term, holders in matched.holders.items() if ranked.slots[place] in holders]
+            return {
+                "parts": ranked.parts(place),
+                "matched": {term: round(matched.rarities[term], 2) for term in has},
+                "missed": [term for term in query.terms if term not in has],
+                "embedded": bool(meaning and meaning.vectors.chunks[ranked.slots[place]]),
+                "clearsFloor": bool(ranked.relevant[place]),
+            }
+
+        passage = snippet(stored.entry.content, query.terms, int(ranked.starts[place]))
+        return Hit(stored, float(ranked.scores[place]), passage, why)
+
+    admitted = gate.admit(lambda: _first_passing(gate, list(place_of), limit))
+    return Found("hybrid" if meaning else "keyword", [hit(*item) for item in admitted.items()], note, unembedded)
 
 
-def similar(memory: Memory, stored: Stored) -> list[Stored]:
-    """Other entries whose titles have all the words of this one's, its numbers aside."""
-    terms = [word for word in words(stored.entry.title.lower()) if word not in STOP_WORDS and not word[0].isdigit()]
-    if not terms:
-        return []
-    gate = Gate(memory, scopes_read(memory, stored.project), wait=False)
-    match = f"title: ({' AND '.join(map(phrase, terms[:MAX_QUERY_TERMS]))})"
-    sql = f"""
-        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
-        WHERE words MATCH :match AND {gate.condition} ORDER BY words.rowid DESC LIMIT {MAX_SIMILAR + 1}
-    """
-    found = gate.admit(lambda: [rid for (rid,) in gate.query(sql, match=match)]).values()
-    return [other for other in found if other.row.key != stored.row.key][:MAX_SIMILAR]
+def _without_vectors(gate: Gate, model: Model, allowed: NDArray[np.bool_]) -> NDArray[np.int64]:
+    corpus = gate.memory.corpus
+    if model.leaves_machine:
+        allowed = allowed & corpus.view(embedding.NOT_PRIVATE, {})
+    return corpus.rids[np.flatnonzero(allowed & (corpus.vectors(model, allowed).chunks[: corpus.size] == 0))]
+
+
+def _embed_missing(gate: Gate, model: Model, allowed: NDArray[np.bool_], backlog_s: float) -> bool:
+    """Whether it embedded any. This is what makes a note findable by meaning with nothing else running."""
+    memory, rids = gate.memory, _without_vectors(gate, model, allowed)
+    few = len(rids) <= _FEW
+    if not len(rids) or not (few or backlog_s) or (not few and links.any_exchange_running(memory.replica)):
+        return False
+    embedding.embed(memory, model, rids[::-1].tolist(), budget_s=max(backlog_s, _FEW_BUDGET_S))
+    memory.index.catch_up()
+    return True
+
+
+def _first_passing(gate: Gate, rids: list[int], limit: int) -> list[int]:
+    query = f"""SELECT e.rid FROM json_each(:rids) ranked CROSS JOIN entries e ON e.rid = ranked.value
+        WHERE {gate.condition} LIMIT :limit"""
+    return [rid for (rid,) in gate.query(query, rids=encode(rids).decode(), limit=limit)]

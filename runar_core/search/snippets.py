@@ -1,34 +1,47 @@
 """The passage of a note that best shows why it matched."""
 
 import re
+from bisect import bisect
+from functools import lru_cache
 
 SNIPPET_CHARACTERS = 240
 _LEAD = 50
+_REACH = SNIPPET_CHARACTERS - 2 * _LEAD
 _MAX_HITS_A_TERM = 20
 
 
-def snippet(content: str, terms: list[str]) -> str:
+def snippet(content: str, terms: list[str], closest: int = 0) -> str:
+    """Around the most query words; with none, from `closest`, where the passage nearest in meaning begins."""
     start = 0
     if len(content) > SNIPPET_CHARACTERS:
-        hits = _hits(content, terms)
-        reach = SNIPPET_CHARACTERS - 2 * _LEAD
-        best = max(
-            hits,
-            key=lambda hit: len({term for at, term in hits if 0 <= at - hit[0] <= reach}),
-            default=(0, ""),
-        )
-        start = min(best[0] - _LEAD, len(content) - SNIPPET_CHARACTERS) if best[0] > reach else 0
-        start = max(start, content.find(" ", start, best[0]) + 1 if start else 0)
+        best = _densest(_hits(content, terms), closest)
+        start = min(best - _LEAD, len(content) - SNIPPET_CHARACTERS) if best > _REACH else 0
+        start = max(start, content.find(" ", start, best) + 1 if start else 0)
     end = start + SNIPPET_CHARACTERS
     return "…" * (start > 0) + " ".join(content[start:end].split()) + "…" * (end < len(content))
 
 
+def _densest(hits: list[tuple[int, str]], closest: int) -> int:
+    best, most = closest, (0, False)
+    for first, (at, _) in enumerate(hits):
+        near = {term for _, term in hits[first : bisect(hits, (at + _REACH, ""), first)]}
+        if (rating := (len(near), at >= closest)) > most:
+            best, most = at, rating
+    return best
+
+
+@lru_cache(256)
+def _stem(term: str) -> str:
+    """Dropping the ending stands in for the index's stemming."""
+    return re.sub(r"(?<=\w{4})(ing|ed|es|e|s|y)$", "", term) if term.isascii() else term.replace(" ", "")
+
+
 def _hits(content: str, terms: list[str]) -> list[tuple[int, str]]:
-    """Where each term starts a word. Dropping its ending stands in for the index's stemming."""
+    """Where each term starts a word."""
     folded = content.lower()
     hits = []
     for term in terms:
-        stem = re.sub(r"(?<=\w{4})(ing|ed|es|e|s|y)$", "", term) if term.isascii() else term.replace(" ", "")
+        stem = _stem(term)
         at = -1
         for _ in range(_MAX_HITS_A_TERM):
             if (at := folded.find(stem, at + 1)) < 0:

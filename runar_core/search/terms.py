@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from itertools import pairwise
+from typing import NamedTuple
 
 MAX_QUERY_TERMS = 64
 _MAX_PHRASE_WORDS = 8
@@ -16,6 +17,9 @@ _SHARP = re.compile(r"#(?<=[A-Za-z]#)(?![\w+#])")
 _LAST_WORD = re.compile(r"[A-Za-z]+$")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]{3,80}")
+_UPPER_IN_WORD = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)[a-z]{2})")
+_LIKE_CODE = re.compile(r"[a-z][A-Z]|[A-Za-z]-?\d|\d{5}|#\d|\w[_/.:]+\w\w|^--\w|\w\+\+|[A-Za-z]#")
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be because been before being between both but by can could
@@ -45,24 +49,54 @@ def words(text: str) -> list[str]:
     return _WORD.findall(spelled(text))
 
 
-def query_terms(query: str) -> list[str]:
-    """Words and phrases, any of which may match. A note that has the exact token matches more of them."""
+def unjoined(text: str) -> str:
+    """`parseDay` and `parse_day` as two words."""
+    return _HUMP.sub(" ", text).replace("_", " ")
+
+
+def identifier_parts(text: str) -> str:
+    """The words inside the text's camelCase identifiers, which the tokenizer keeps whole."""
+    if not _UPPER_IN_WORD.search(text):
+        return ""
+    return _HUMP.sub(" ", " ".join({word for word in _ASCII_WORD.findall(text) if _UPPER_IN_WORD.search(word)}))
+
+
+class Query(NamedTuple):
+    terms: list[str]
+    """Words, and pairs of characters in unspaced scripts. Any of them may match."""
+    identifiers: list[str]
+    """FTS5 expressions for the tokens that are plainly code: a ticket's id, a path, a flag, a symbol."""
+    verbatim: str | None
+    """An FTS5 expression for the whole query, if it is short enough to be looked for as it stands."""
+
+
+def parse_query(text: str) -> Query:
     terms: list[str] = []
-    for chunk in query.split():
+    identifiers: list[str] = []
+    chunks = text.split()[:MAX_QUERY_TERMS]
+    for chunk in chunks:
         pieces = words(chunk)
-        parts = [part for piece in pieces for part in _HUMP.split(piece)]
+        parts = _parts(pieces)
         unspaced = [part for part in parts if not part.isascii() and re.match(_UNSPACED_RUN, part)]
         terms += (piece for piece in (*pieces, *parts) if piece not in unspaced or len(unspaced) == 1)
         terms += (" ".join(pair) for pair in pairwise(parts) if pair[0] in unspaced and pair[1] in unspaced)
-        if 1 < len(parts) <= _MAX_PHRASE_WORDS:
-            # parse_day, parseDay and "parse day" find each other.
-            terms += (" ".join(pieces), " ".join(parts), "".join(parts))
-    everything = words(query)
-    terms = [term.lower() for term in terms]
+        if pieces and len(parts) <= _MAX_PHRASE_WORDS and _LIKE_CODE.search(chunk):
+            identifiers.append(_spellings(pieces))
+    terms = list(dict.fromkeys(term.lower() for term in terms))
+    meaningful = [chunk for chunk in chunks if not STOP_WORDS.issuperset(words(chunk.lower()))]
+    short = words(" ".join(chunks if len(chunks) <= 2 else meaningful if len(meaningful) == 1 else ()))
+    fits = 0 < len(short) <= _MAX_PHRASE_WORDS
     terms = [term for term in terms if term not in STOP_WORDS] or terms
-    if 1 < len(everything) <= 3:
-        terms.append(" ".join(everything).lower())
-    return list(dict.fromkeys(terms))[:MAX_QUERY_TERMS]
+    return Query(terms[:MAX_QUERY_TERMS], list(dict.fromkeys(identifiers)), _spellings(short) if fits else None)
+
+
+def _parts(pieces: list[str]) -> list[str]:
+    return [part for piece in pieces for part in _HUMP.split(piece)]
+
+
+def _spellings(pieces: list[str]) -> str:
+    """So that parse_day, parseDay and "parse day" find each other."""
+    return " OR ".join(map(phrase, dict.fromkeys((" ".join(pieces), " ".join(_parts(pieces)), "".join(pieces)))))
 
 
 def phrase(term: str) -> str:

@@ -11,6 +11,7 @@ import runar_core
 from runar_core.home import Home
 from runar_core.logs import open_log
 from runar_core.memory.memory import Memory
+from runar_core.search import subwords
 from runar_core.search.index import Index
 from runar_core.sharing import autosync
 from runar_core.sharing.exchange import reconciler_for
@@ -69,5 +70,6 @@ def _keep_indexed(home: Home, changed: threading.Event, log: Any) -> None:
         try:
             with closing(Index(home)) as index:
                 index.catch_up()
+                subwords.catch_up(index)
         except Exception as error:
             log.warning("indexing failed", cause=type(error).__name__)

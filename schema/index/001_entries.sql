@@ -4,9 +4,10 @@
 CREATE TABLE position (
     change   INTEGER NOT NULL,
     token    INTEGER,
-    erasures INTEGER NOT NULL  -- the replica's count, when this file was last wiped
+    split    INTEGER NOT NULL,  -- the last commit that `parts` covers
+    erasures INTEGER NOT NULL   -- the replica's count, when this file was last wiped
 );
-INSERT INTO position VALUES (0, NULL, 0);
+INSERT INTO position VALUES (0, NULL, 0, 0);
 
 -- What the gate and the filters need of each entry, narrow enough to join to every match.
 CREATE TABLE entries (
@@ -18,6 +19,8 @@ CREATE TABLE entries (
     confidence REAL NOT NULL,
     verified   INTEGER NOT NULL,
     forgotten  INTEGER NOT NULL,
+    length     INTEGER NOT NULL,
+    text_hash  INTEGER NOT NULL,  -- what its vectors must name to be current
     topic_key  TEXT,
     tags       TEXT,           -- a JSON list, case-folded
     paths      TEXT,           -- a JSON list
@@ -34,6 +37,12 @@ CREATE VIRTUAL TABLE words USING fts5 (
 );
 -- A page of rows becomes one segment, and segments merge seldom.
 INSERT INTO words (words, rank) VALUES ('hashsize', 67108864), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16000);
+
+-- The words inside camelCase identifiers.
+CREATE VIRTUAL TABLE parts USING fts5 (
+    words,
+    content = '', contentless_delete = 1, tokenize = 'porter unicode61'
+);
 
 CREATE TABLE edges (
     rid       INTEGER PRIMARY KEY,

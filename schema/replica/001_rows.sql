@@ -24,7 +24,8 @@ CREATE INDEX past_versions ON rows (scope) WHERE tbl = 'past';
 CREATE TABLE commits (
     change INTEGER PRIMARY KEY,
     token  INTEGER NOT NULL,
-    at     INTEGER NOT NULL
+    at     INTEGER NOT NULL,
+    pulled INTEGER NOT NULL
 );
 
 -- Rows that the store is not known to hold. Every row of an unlinked scope is here, with no base.

@@ -1,0 +1,147 @@
+"""Times search and save over MCP beside mcp-memory-service, a cold `runar search`, and large stores."""
+
+import random
+import shutil
+import statistics
+import sys
+import time
+
+import numpy as np
+
+from benchmarks.harness import (
+    PROJECT,
+    Laptop,
+    argument_parser,
+    check,
+    median_s,
+    notes,
+    read_lines,
+    scratch,
+    show,
+    timed,
+    write_notes,
+)
+from benchmarks.mcp_client import muninn
+from benchmarks.memory_service import memory_service
+from runar_core.home import Home
+from runar_core.memory.memory import Memory
+from runar_core.search import embedding
+from runar_core.search.models import files
+from runar_core.search.models.local import LocalModel
+from runar_core.search.models.model import Chunk, unit
+
+NOTES = 2_000
+QUERIES = 300
+LOAD_MODEL = """
+import os, sys
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime, tokenizers
+onnxruntime.InferenceSession(sys.argv[1]), tokenizers.Tokenizer.from_file(sys.argv[2])
+"""
+
+
+class Synthetic:
+    """Stands in for the model where embedding every note would take hours: real notes' vectors, with noise."""
+
+    leaves_machine = False
+
+    def __init__(self, model, texts):
+        self.name, self.dimensions = model.name, model.dimensions
+        sample = model.embed_notes([(note["title"], note["content"]) for note in notes(texts, 500)])
+        self.real = [chunks[0].vector for chunks in sample]
+        self.chance = np.random.default_rng(1)
+
+    def embed_notes(self, notes):
+        noise = self.chance.standard_normal((len(notes), self.dimensions), np.float32) * 0.03
+        return [[Chunk(0, unit(self.real[self.chance.integers(len(self.real))] + row))] for row in noise]
+
+
+def ms(seconds):
+    return f"{seconds * 1000:.1f} ms"
+
+
+def median_call_s(server, tool, calls):
+    return statistics.median(server.seconds(tool, **arguments) for arguments in calls)
+
+
+def hybrid_search_s(server, queries):
+    found = server.call("muninn_search", query="warm up", projectId=PROJECT)
+    check(found["mode"] == "hybrid" and "note" not in found, f"the search is not wholly hybrid: {found.get('note')}")
+    time.sleep(2)
+    return median_call_s(server, "muninn_search", ({"query": query, "projectId": PROJECT} for query in queries))
+
+
+def side_by_side(folder, options, new_laptop, queries):
+    """The peer's median search, if it ran."""
+    laptop, texts = new_laptop("small"), list(notes(options.texts, NOTES))
+    with muninn(laptop) as server:
+        saves = ({"title": note["title"], "content": note["content"], "projectId": PROJECT} for note in texts)
+        save_s = median_call_s(server, "muninn_save", saves)
+        laptop.run("reindex")
+        search_s = hybrid_search_s(server, queries)
+        show(f"{NOTES:,} notes: save, search, peak memory", f"{ms(save_s)}, {ms(search_s)}, {server.peak_mb():.0f} MB")
+    starts, imports = [], []
+    for _ in range(9):
+        with muninn(laptop) as server:
+            starts.append(server.initialize_s)
+        imports.append(timed(sys.executable, "-c", "import mcp.server.lowlevel, os; os._exit(0)").seconds)
+    show("initialize, beyond importing the SDK", ms(statistics.median(starts) - statistics.median(imports)), "150 ms")
+    if not options.peers:
+        return None
+    with memory_service(options.peers, folder) as peer:
+        saves = ({"content": f"{note['title']}\n{note['content']}"} for note in texts)
+        peer_save_s = median_call_s(peer, "memory_store", saves)
+        check(texts[0]["title"][:30] in peer.attempt("memory_search", query=texts[0]["content"]), "the peer is empty")
+        peer_search_s = median_call_s(peer, "memory_search", ({"query": query} for query in queries))
+    show(f"search against the peer's {ms(peer_search_s)}", f"{peer_search_s / search_s:.1f}x", "at least 4x")
+    show(f"save against the peer's {ms(peer_save_s)}", f"{peer_save_s / save_s:.1f}x", "at least 10x")
+    return peer_search_s
+
+
+def filled(laptop, folder, options, count, model):
+    laptop.run("import", write_notes(folder / "notes.jsonl", options.texts, count), "-p", PROJECT)
+    with Memory(Home(laptop.home)) as memory:
+        embedding.embed(memory, model, embedding.lacking(memory, model), batch=2_000)
+    check(laptop.run("reindex").json["embedded"] == 0, "some notes had no vectors")
+    return laptop
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--sizes", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--real-vectors", action="store_true", help="embed the large stores' notes too")
+    options = parser.parse_args()
+    asked = [query["query"] for path in sorted(options.texts.glob("*/queries.jsonl")) for query in read_lines(path)]
+    queries = random.Random(1).sample(asked, QUERIES)
+    with scratch() as folder:
+        files.fetch(model_folder := str(folder / "model"))
+
+        def new_laptop(name):
+            return Laptop(folder / name, RUNAR_EMBEDDINGS="local", RUNAR_MODEL_DIR=model_folder)
+
+        peer_s = side_by_side(folder, options, new_laptop, queries)
+        model = LocalModel(*files.find_files(model_folder))
+        model = model if options.real_vectors else Synthetic(model, options.texts)
+
+        laptop, unasked = filled(new_laptop("cold"), folder, options, 10_000, model), iter(queries)
+        cold_s = median_s(lambda: laptop.run("search", "-p", PROJECT, " " + next(unasked)), 11)
+        bare_s = median_s(lambda: timed(sys.executable, "-c", LOAD_MODEL, *files.find_files(model_folder)), 11)
+        show(
+            f"a cold search of 10,000 against loading the model, {ms(bare_s)}",
+            f"{cold_s / bare_s:.2f}x",
+            "at most 1.5x",
+        )
+
+        for count in options.sizes:
+            laptop = filled(new_laptop("large"), folder, options, count, model)
+            with muninn(laptop) as server:
+                first_s = server.seconds("muninn_search", query="the first search", projectId=PROJECT)
+                search_s = hybrid_search_s(server, queries)
+                figures = f"{first_s:.1f} s, {ms(search_s)}, {server.peak_mb():.0f} MB"
+            target = f"under the peer's {ms(peer_s)}, and 400 MB" if peer_s and count <= 100_000 else ""
+            show(f"{count:,} notes: first search, median, peak memory", figures, target)
+            shutil.rmtree(laptop.home)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""What ranking needs of every entry, as arrays in memory that follow the index one change at a time."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.json import encode
+from numpy.typing import NDArray
+
+from runar_core.search.embedding import CURRENT_VECTORS, TOUCHED
+from runar_core.search.index import Index
+from runar_core.search.models.model import Model
+from runar_core.search.vectors import Ints, Vectors, grown
+
+_MAX_VIEWS = 6
+_LOAD_ROWS = 4_000
+_AMONG = "e.rid IN (SELECT value FROM json_each(:rids))"
+
+ViewKey = tuple[str, tuple[tuple[str, Any], ...]]
+
+
+def numbers(listed: str | None) -> Ints:
+    """From `group_concat`, which is many times quicker than a row for each."""
+    return np.fromstring(listed or "", np.int64, sep=",")
+
+
+class Corpus:
+    """An entry has a slot: a small number that stays its own. Slot 0 stands for any rid that is no entry."""
+
+    def __init__(self, index: Index) -> None:
+        self._db = index.db
+        self._reset()
+
+    def _reset(self) -> None:
+        self._seen: tuple[int, int | None] = (0, None)
+        self._slot_of = np.zeros(1, np.int32)
+        self._views: dict[ViewKey, NDArray[np.bool_]] = {}
+        self._model: Model | None = None
+        self._vectors = Vectors(1)
+        self._looked_up = np.zeros(1, bool)
+        self.size = 1
+        self.rids = np.zeros(1, np.int64)
+        self.lengths = np.zeros(1, np.float32)
+
+    def slots(self, rids: Ints) -> Ints:
+        return self._slot_of[np.where(rids < len(self._slot_of), rids, 0)].astype(np.int64)
+
+    def refresh(self) -> None:
+        """Catches up with the index, which has caught up with the replica."""
+        position = self._db.execute("SELECT change, token FROM position").get
+        if position == self._seen:
+            return
+        after, token = self._seen
+        if self._db.execute("SELECT token FROM replica.commits WHERE change = ?", (after,)).get != token or not after:
+            self._reset()
+            self._load("true", {})
+        else:
+            span = {"after": after, "until": position[0]}
+            touched = [rid for (rid,) in self._db.execute(f"SELECT DISTINCT * FROM ({TOUCHED})", span) if rid]
+            values = {"rids": encode(touched).decode()}
+            self._load(_AMONG, values)
+            slots = self.slots(np.array(touched, np.int64))
+            self._looked_up[slots] = False
+            for (condition, given), allowed in self._views.items():
+                allowed = self._views[condition, given] = grown(allowed, self.size)
+                allowed[slots] = False
+                allowed[self._select(f"{_AMONG} AND {condition}", dict(given) | values)] = True
+        self._seen = position
+
+    def view(self, condition: str, values: dict[str, Any]) -> NDArray[np.bool_]:
+        """For each slot, whether its entry meets a condition on its own row of `entries e`."""
+        key = condition, tuple(values.items())
+        allowed = self._views.pop(key, None)
+        if allowed is None:
+            allowed = np.zeros(self.size, bool)
+            allowed[self._select(condition, values)] = True
+        self._views[key] = allowed
+        if len(self._views) > _MAX_VIEWS:
+            del self._views[next(iter(self._views))]
+        allowed[0] = False
+        return allowed[: self.size]
+
+    def vectors(self, model: Model, allowed: NDArray[np.bool_]) -> Vectors:
+        """Holds at least the allowed entries' vectors. Those of other projects are not read until asked for."""
+        if model is not self._model:
+            self._model, self._vectors = model, Vectors(model.dimensions)
+            self._looked_up[:] = False
+        slots = np.flatnonzero(allowed & ~self._looked_up[: self.size])
+        self._vectors.drop(slots, self.size)
+        query = f"""
+            SELECT e.rid, embedding.body ->> 'start', embedding.vector
+            FROM json_each(:rids) wanted CROSS JOIN entries e ON e.rid = wanted.value CROSS JOIN {CURRENT_VECTORS}
+        """
+        for start in range(0, len(slots), _LOAD_ROWS):
+            rids = encode(self.rids[slots[start : start + _LOAD_ROWS]].tolist()).decode()
+            found = self._db.execute(query, {"rids": rids, "model": model.name, "dimensions": model.dimensions})
+            if rows := found.fetchall():
+                owners, starts, blobs = zip(*rows, strict=True)
+                vectors = np.frombuffer(b"".join(blobs), ">f4").astype(np.float32).reshape(len(rows), -1)
+                self._vectors.add(self.slots(np.array(owners)), np.array(starts).clip(0, 2**30), vectors)
+        self._looked_up[slots] = True
+        return self._vectors
+
+    def _select(self, condition: str, values: dict[str, Any]) -> Ints:
+        query = f"SELECT group_concat(e.rid) FROM entries e NOT INDEXED WHERE {condition}"
+        return self.slots(numbers(self._db.execute(query, values).get))
+
+    def _load(self, condition: str, values: dict[str, Any]) -> None:
+        query = f"SELECT group_concat(e.rid), group_concat(e.length) FROM entries e WHERE {condition}"
+        rids, lengths = map(numbers, self._db.execute(query, values).get)
+        self._slot_of = grown(self._slot_of, int(rids.max(initial=0)) + 1)
+        new = rids[self._slot_of[rids] == 0]
+        span = slice(self.size, self.size + len(new))
+        self.size = span.stop
+        self.rids, self.lengths = grown(self.rids, self.size), grown(self.lengths, self.size)
+        self._looked_up = grown(self._looked_up, self.size)
+        self._slot_of[new], self.rids[span] = np.arange(span.start, span.stop), new
+        self.lengths[self._slot_of[rids]] = lengths

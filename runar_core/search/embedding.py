@@ -1,0 +1,101 @@
+"""Computing the vectors that entries lack, off the write path. They are synced rows that their entry owns."""
+
+import time
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+
+from msgspec.json import encode
+
+from runar_core.memory.gate import Gate
+from runar_core.memory.memory import Memory
+from runar_core.memory.records import EMBEDDINGS, Embedding
+from runar_core.memory.scopes import PRIVATE_PREFIX
+from runar_core.search.models.model import Model
+from runar_sync import links
+
+TEAMMATE_GRACE_US = 10_000_000
+"""How long a pulled entry's vectors are given to follow it, before this machine computes them."""
+
+NOT_PRIVATE = f"instr(scope, '{PRIVATE_PREFIX}') != 1"
+# The vectors of `entries e` that fit its current text and the model. `embedding.body` has their fields.
+CURRENT_VECTORS = """
+    replica.rows owner CROSS JOIN replica.rows embedding
+        ON embedding.owner_id = owner.id AND embedding.tbl = 'embedding' AND +embedding.scope = owner.scope
+    WHERE owner.rid = e.rid AND embedding.body ->> 'model' = :model AND embedding.body ->> 'textHash' = e.text_hash
+        AND length(embedding.vector) = :dimensions * 4
+"""
+# The entries whose own row, or one of whose vectors, was written by a commit in (:after, :until].
+TOUCHED = """
+    SELECT iif(tbl = 'entry', rid, (
+        SELECT rid FROM replica.rows o WHERE o.id = r.owner_id AND o.tbl = 'entry' AND o.scope = r.scope))
+    FROM replica.commits CROSS JOIN replica.rows r USING (change)
+    WHERE change > :after AND change <= :until AND tbl IN ('entry', 'embedding')
+"""
+
+
+def lacking(memory: Memory, model: Model, among: str = "true", **values: object) -> list[int]:
+    """The entries, newest first, that lack any of their vectors. `among` is a condition on `entries e`."""
+    query = f"""
+        SELECT e.rid FROM entries e WHERE {among} AND NOT forgotten
+        AND {NOT_PRIVATE if model.leaves_machine else "true"}
+        AND NOT coalesce((SELECT count(*) >= max(embedding.body ->> 'chunks') FROM {CURRENT_VECTORS}), false)
+        ORDER BY updated DESC
+    """
+    return [rid for (rid,) in Gate(memory, None).query(query, model=model.name, dimensions=model.dimensions, **values)]
+
+
+def embed(
+    memory: Memory,
+    model: Model,
+    rids: Sequence[int],
+    *,
+    batch: int = 8,
+    budget_s: float = float("inf"),
+    progress: Callable[[str, float], None] = lambda step, share: None,
+) -> int:
+    """Embeds those of these entries that still need it, in order, and returns their number."""
+    deadline = time.monotonic() + budget_s
+    count = 0
+    for start in range(0, len(rids), batch):
+        wanted = encode(rids[start : start + batch]).decode()
+        needed = lacking(memory, model, "e.rid IN (SELECT value FROM json_each(:rids))", rids=wanted)
+        entries = list(Gate(memory, None).load(needed).values())
+        embedded = model.embed_notes([stored.entry.embedded_text for stored in entries])
+        with memory.replica.write() as write:
+            for stored, chunks in zip(entries, embedded, strict=True):
+                # An entry that was edited or purged meanwhile must not get the vectors of its old text.
+                if memory.replica.at(stored.row.key) == stored.row:
+                    count += 1
+                    for number, chunk in enumerate(chunks):
+                        id = sha256(f"{stored.id}\n{model.name}\n{number}".encode()).hexdigest()[:24]
+                        record = Embedding(model.name, stored.entry.text_hash, len(chunks), chunk.start)
+                        vector = chunk.vector.astype(">f4").tobytes()
+                        write.save(EMBEDDINGS, stored.row.scope, id, record, owner=stored.row, vector=vector)
+        progress("Embedding", min(1, (start + batch) / len(rids)))
+        if time.monotonic() > deadline:
+            break
+    return count
+
+
+class Backlog:
+    """For a process that stays: each look costs only as much as has changed since the last."""
+
+    def __init__(self, memory: Memory, model: Model) -> None:
+        self._memory = memory
+        self._model = model
+        self._seen = {False: 0, True: 0}
+        """The last commit looked at, of this machine's own and of the pulled ones."""
+
+    def work(self) -> None:
+        replica = self._memory.replica
+        for pulled, after in self._seen.items():
+            # A pull in progress may be about to bring the very vectors that seem to be missing.
+            if pulled and links.any_exchange_running(replica):
+                continue
+            query = "SELECT change FROM commits WHERE at <= ? ORDER BY change DESC LIMIT 1"
+            until = replica.db.execute(query, (replica.now_us() - TEAMMATE_GRACE_US if pulled else 2**62,)).get or 0
+            if until > after:
+                among = f"e.rid IN ({TOUCHED} AND pulled = :pulled)"
+                rids = lacking(self._memory, self._model, among, after=after, until=until, pulled=pulled)
+                embed(self._memory, self._model, rids)
+            self._seen[pulled] = until

@@ -1,0 +1,1 @@
+"""Embedding models: the local one, and those behind an HTTP API."""
