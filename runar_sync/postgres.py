@@ -140,7 +140,9 @@ def _explain(error: psycopg.Error, url: str) -> SyncError:
             f"The store at {place} refused the user or password; run `runar sync init` with the right URL."
         )
     if "certificate" in cause or "SSL" in cause:
-        step = "for a private authority, add ?sslrootcert=FILE to the URL"
+        step = "check the host's name, and the server's TLS settings"
+        if "verify failed" in cause or "root certificate" in cause:
+            step = "for a private authority, add ?sslrootcert=FILE to the URL"
         return Unreachable(f"No verified TLS connection to {place} ({cause}); {step}.")
     if "does not exist" in cause and not state:
         return SyncError(f"The store at {place} says: {cause}; create it, or correct the URL.")
