@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _started: "list[subprocess.Popen[bytes]]" = []
 
 
-def start(home: Home, *arguments: str) -> None:
+def start(home: Home, *arguments: str) -> "subprocess.Popen[bytes]":
     """It holds none of the caller's pipes or folders, and a repository's files cannot stand in for its modules."""
     import subprocess
 
@@ -28,3 +28,4 @@ def start(home: Home, *arguments: str) -> None:
         creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
     _started.append(process)
+    return process

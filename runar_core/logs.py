@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from typing import Any
@@ -19,7 +20,9 @@ class _PrivateFile(RotatingFileHandler):
 
 
 def open_log(path: str, *, also_to_stderr: bool = False) -> Any:
-    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    # Only the last folder, so that a home which was removed stays removed.
+    with suppress(FileExistsError):
+        os.mkdir(os.path.dirname(path), 0o700)
     logger = logging.Logger(path)
     logger.addHandler(_PrivateFile(path, maxBytes=MAX_LOG_BYTES, backupCount=OLD_LOGS, encoding="utf-8"))
     if also_to_stderr:

@@ -12,7 +12,7 @@ import apsw
 
 from runar_sync import doorbell, links
 from runar_sync.replica import Replica
-from runar_sync.worker import OpenReconciler, Worker
+from runar_sync.worker import OpenReconciler, Worker, cause_of
 
 TICK_S = 2.0
 LAST_PUSH_S = 5.0
@@ -36,7 +36,7 @@ class Daemon:
         doorbell.ring(self._replica.path)
 
     def run(self, tick: Callable[[], bool]) -> None:
-        """Until `stop`, until its doorbell file goes, or until `tick`, called every TICK_S, returns False."""
+        """Until `stop`, until the doorbell file no longer names it, or until `tick` (every TICK_S) returns False."""
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as bell:
             bell.bind(("127.0.0.1", 0))
             bell.setblocking(False)
@@ -45,18 +45,28 @@ class Daemon:
             try:
                 self._serve(bell, tick)
             finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(self._address_file)
+                if self._is_addressed(bell):
+                    with suppress(FileNotFoundError):
+                        os.unlink(self._address_file)
         deadline = time.monotonic() + LAST_PUSH_S
         if os.path.exists(self._replica.path):
+            # A remote that has no worker yet gets its last push too.
+            with suppress(apsw.Error):
+                self._wake_workers()
             for worker in self._workers.values():
                 worker.stop()
             for worker in self._workers.values():
                 worker.thread.join(max(0, deadline - time.monotonic()))
 
+    def _is_addressed(self, bell: socket.socket) -> bool:
+        """A home that was removed and made again has a daemon of its own."""
+        with suppress(OSError), open(self._address_file, "rb") as file:
+            return file.read() == b"%d" % bell.getsockname()[1]
+        return False
+
     def _serve(self, bell: socket.socket, tick: Callable[[], bool]) -> None:
         tick_at, rung, seen = 0.0, True, None
-        while not self._stopping and os.path.exists(self._address_file):
+        while not self._stopping and self._is_addressed(bell):
             try:
                 if time.monotonic() >= tick_at:
                     tick_at = time.monotonic() + TICK_S
@@ -68,7 +78,8 @@ class Daemon:
                 if rung:
                     self._wake_workers()
             except apsw.Error as error:
-                self._log.warning("cannot read the replica", cause=type(error).__name__)
+                seen = None
+                self._log.warning("cannot read the replica", cause=cause_of(error))
             rung = bool(select.select([bell], [], [], max(0, tick_at - time.monotonic()))[0])
             with suppress(OSError):
                 while True:

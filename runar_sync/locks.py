@@ -18,7 +18,7 @@ def holding(path: str, timeout_s: float = float("inf")) -> Iterator[bool]:
     with closing(apsw.Connection(path)) as db:
         wait_when_busy(db, timeout_s)
         try:
-            db.execute("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE").fetchall()
+            db.execute("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE").fetchall()
         except apsw.BusyError:
             yield False
         else:
@@ -26,5 +26,12 @@ def holding(path: str, timeout_s: float = float("inf")) -> Iterator[bool]:
 
 
 def is_held(path: str) -> bool:
-    with holding(path, 0) as taken:
-        return not taken
+    """It only reads, so two that look at once do not take each other for a holder."""
+    try:
+        with closing(apsw.Connection(path, flags=apsw.SQLITE_OPEN_READONLY)) as db:
+            db.execute("PRAGMA schema_version").fetchall()
+    except apsw.BusyError:
+        return True
+    except apsw.CantOpenError:
+        pass
+    return False

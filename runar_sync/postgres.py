@@ -35,7 +35,11 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
     def receive_notifications(self) -> None:
         """Hands what has arrived on an idle connection to its handlers."""
-        self.pgconn.consume_input()
+        try:
+            self.pgconn.consume_input()
+        except psycopg.OperationalError:
+            # libpq's message starts with the last statement's error, which may quote a row.
+            raise psycopg.OperationalError("the connection was closed") from None
         while notice := self.pgconn.notifies():
             if self.pgconn.notify_handler:
                 self.pgconn.notify_handler(notice)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
+import apsw
 import psycopg
 from psycopg import sql
 
@@ -23,6 +24,13 @@ FIRST_BACKOFF_S = 0.2
 MAX_BACKOFF_S = 10.0
 POOLED_POLL_S = 3.0
 """A pooler passes no notifications on, so polling is all there is."""
+
+
+def cause_of(error: Exception) -> str:
+    """For the log. Only the engine's own messages, and those about the disk, are known to hold no stored text."""
+    if isinstance(error, apsw.FullError | apsw.IOError):
+        return f"Cannot write to the disk ({error}); check its free space."
+    return str(error) if isinstance(error, SyncError) else type(error).__name__
 
 
 class Worker:
@@ -62,9 +70,7 @@ class Worker:
                         reconciler.push()
                     return
                 except Exception as error:
-                    # Only the engine's own messages are known to hold no stored text.
-                    cause = str(error) if isinstance(error, SyncError) else type(error).__name__
-                    self._log.warning("sync failed", cause=cause, failures=self._failures + 1)
+                    self._log.warning("sync failed", cause=cause_of(error), failures=self._failures + 1)
                 if last_try:
                     return
                 backoff_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2 ** min(self._failures, 10))

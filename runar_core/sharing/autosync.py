@@ -13,6 +13,7 @@ from runar_sync import doorbell
 from runar_sync.locks import is_held
 
 _WAIT_S = 20
+_COMMAND = ("sync", "daemon", "--while-enabled")
 
 
 def log_file(home: Home) -> str:
@@ -27,20 +28,28 @@ def is_running(home: Home) -> bool:
     return os.path.exists(home.replica_file) and is_held(doorbell.daemon_lock(home.replica_file))
 
 
+def check_settings(home: Home) -> None:
+    for key in "RUNAR_SYNC_POLL_S", "RUNAR_SYNC_TIMEOUT_S":
+        home.seconds(key)
+
+
 def revive(home: Home) -> None:
     """Starts the daemon if it should run and does not, without waiting for it."""
     # Whatever is wrong with the home, the command itself has said so.
     with suppress(OSError, apsw.Error):
         if is_enabled(home) and not is_running(home):
-            background.start(home, "sync", "daemon", "--while-enabled")
+            background.start(home, *_COMMAND)
 
 
 def enable(home: Home) -> None:
+    """Returns once a daemon runs. One that is on its way out is waited for, and replaced."""
     os.close(os.open(home.path("autosync"), os.O_CREAT, 0o600))
-    revive(home)
-    deadline = time.monotonic() + _WAIT_S
-    while not (os.path.exists(doorbell.address_file(home.replica_file)) and is_running(home)):
-        if time.monotonic() > deadline:
+    check_settings(home)
+    deadline, started = time.monotonic() + _WAIT_S, None
+    while not ((running := is_running(home)) and os.path.exists(doorbell.address_file(home.replica_file))):
+        if not running and not started:
+            started = background.start(home, *_COMMAND)
+        elif time.monotonic() > deadline or (not running and started and started.poll() is not None):
             raise RunarError("Auto-sync did not start; run `runar sync daemon` to see why.")
         time.sleep(0.01)
 

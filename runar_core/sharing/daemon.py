@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import runar_core
+from runar_core.errors import RunarError
 from runar_core.home import Home
 from runar_core.logs import open_log
 from runar_core.memory.memory import Memory
@@ -18,11 +19,22 @@ from runar_core.sharing.exchange import reconciler_for
 from runar_sync.daemon import Daemon
 from runar_sync.links import Remote
 from runar_sync.reconciler import Reconciler
+from runar_sync.worker import cause_of
 
 
 def run(home: Home, *, while_enabled: bool) -> None:
     """The caller holds the daemon's lock."""
     log = open_log(autosync.log_file(home), also_to_stderr=not while_enabled)
+    try:
+        autosync.check_settings(home)
+        _run(home, log, while_enabled)
+    except Exception as error:
+        # In the background, nobody sees it fail.
+        log.error("failed", cause=str(error) if isinstance(error, RunarError) else cause_of(error))
+        raise
+
+
+def _run(home: Home, log: Any, while_enabled: bool) -> None:
     changed = threading.Event()
 
     @contextmanager
@@ -32,7 +44,7 @@ def run(home: Home, *, while_enabled: bool) -> None:
             reconciler.progress = lambda step, share: changed.set() if share < 1 else None
             yield reconciler
 
-    with Memory(home) as memory:
+    with Memory(home, create=False) as memory:
         watched = runar_core.__file__, home.replica_file
         identity = _identity(*watched)
         indexed = None
@@ -72,4 +84,4 @@ def _keep_indexed(home: Home, changed: threading.Event, log: Any) -> None:
                 index.catch_up()
                 subwords.catch_up(index)
         except Exception as error:
-            log.warning("indexing failed", cause=type(error).__name__)
+            log.warning("indexing failed", cause=cause_of(error))
