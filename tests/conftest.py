@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from contextlib import nullcontext
 
 import psycopg
 import pytest
@@ -11,6 +12,7 @@ from runar_core.private_store.programs import cache_folder
 from runar_core.private_store.server import PrivateStore
 from runar_sync.store import Store
 from tests.machine import Machine
+from tests.pgbouncer import pgbouncer
 from tests.tasks import Device
 
 settings.register_profile(
@@ -21,6 +23,7 @@ settings.load_profile("seeded")
 # Read before any test replaces HOME, so that downloads are shared between runs.
 CACHE = str(cache_folder())
 OTHER_SERVER = os.environ.get("RUNAR_TEST_PG_URL")
+POOLED = os.environ.get("RUNAR_TEST_PGBOUNCER") == "1"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,6 +39,7 @@ def scratch_home(tmp_path_factory):
             "USERPROFILE": home,
             "RUNAR_HOME": home / "runar",
             "RUNAR_CACHE": CACHE,
+            "RUNAR_EMBEDDINGS": "disabled",
             "GIT_CONFIG_NOSYSTEM": "1",
         }.items():
             patch.setenv(name, str(value))
@@ -59,8 +63,9 @@ def server_url(tmp_path_factory, scratch_home):
 
 @pytest.fixture(scope="session")
 def url(server_url):
-    """The URL that replicas use."""
-    return server_url
+    """The URL that replicas use. With RUNAR_TEST_PGBOUNCER=1, it goes through PgBouncer."""
+    with pgbouncer(server_url) if POOLED else nullcontext(server_url) as url:
+        yield url
 
 
 @pytest.fixture

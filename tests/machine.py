@@ -79,13 +79,25 @@ class Machine:
         server = StdioServerParameters(
             command=program, args=[*start, "mcp-muninn", *arguments], env=self.environment, cwd=self.cwd
         )
-        with ExitStack() as stack:
+        with _ungrouped(), ExitStack() as stack:
             portal = stack.enter_context(start_blocking_portal())
             client = Client(stdio_client(server, errlog=sys.__stderr__), **options)
             yield Agent(portal, stack.enter_context(portal.wrap_async_context_manager(client)))
 
     def shut_down(self):
         autosync.disable(Home(self.home))
+
+
+@contextmanager
+def _ungrouped():
+    """The SDK's task groups wrap a test's own failure, layer upon layer."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        error = group
+        while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+            [error] = error.exceptions
+        raise error from error.__cause__
 
 
 class Agent:

@@ -27,6 +27,8 @@ class Proxy:
         settings = conninfo_to_dict(server_url)
         self.server = settings.get("host", HOST), int(settings.get("port", 5432))
         self.delay_s = delay_s
+        self.sent_bytes = 0
+        """What clients have got through to the server."""
         self.swallowed = threading.Event()
         """Set once the current stall has kept something from the server."""
         self._listener = socket.create_server((HOST, 0), backlog=512)
@@ -74,6 +76,7 @@ class Proxy:
         with self._lock:
             count = min(count, self._allowance)
             self._allowance -= count
+            self.sent_bytes += count
             if not self._allowance:
                 for link in self._links:
                     link.silent = True

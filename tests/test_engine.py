@@ -16,6 +16,8 @@ from runar_sync.table import Table
 from tests import tasks
 from tests.tasks import REMOTE, SCOPE, TASKS, Task, stored_rows
 
+pytestmark = pytest.mark.pooled
+
 YEAR_US = 365 * 86_400 * 10**6
 
 

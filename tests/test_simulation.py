@@ -14,7 +14,7 @@ def laboratory(url, workspace, tmp_path):
     laboratory.close()
 
 
-@pytest.mark.parametrize("first", range(0, 160, 40))
+@pytest.mark.parametrize("first", [pytest.param(0, marks=pytest.mark.pooled), 40, 80, 120])
 def test_schedules_of_faults_converge_and_lose_nothing(laboratory, first):
     for seed in range(first, first + 40):
         laboratory.run(seed)

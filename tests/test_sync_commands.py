@@ -10,6 +10,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from runar_core.private_store.server import PrivateStore
 from tests.terminal import at_terminal
 
+pytestmark = pytest.mark.pooled
+
 PASSWORD = "hunter-two"
 
 

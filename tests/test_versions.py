@@ -1,12 +1,15 @@
 from functools import reduce
 from itertools import permutations
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runar_sync.merge import Outcome, merge
 from runar_sync.version import Version, successor
 from tests.tasks import TASKS, back_up, restore, stored_rows
+
+pytestmark = pytest.mark.pooled
 
 small = st.integers(0, 3)
 versions = st.builds(Version, small, small, small, st.integers(0, 2**63 - 1), st.none() | small)
