@@ -52,6 +52,7 @@ def scratch():
         for name in [name for name in os.environ if name.startswith("RUNAR_")]:
             del os.environ[name]
         os.environ.update(HOME=folder, RUNAR_HOME=f"{folder}/unused", RUNAR_CACHE=cache, RUNAR_AUTHOR="benchmark")
+        os.environ["RUNAR_MCP_MAX_SAVES"] = "1000000"
         # Benchmarks that need the model name its folder.
         os.environ["RUNAR_EMBEDDINGS"] = "disabled"
         yield Path(folder)

@@ -30,17 +30,17 @@ class Server:
                 return reply["result"]
         check(False, "the server ended")
 
-    def attempt(self, tool, **arguments):
+    def attempt(self, tool, /, **arguments):
         """The result's text, or None if the tool failed."""
         result = self.request("tools/call", name=tool, arguments=arguments)
         return None if result.get("isError") else result["content"][0]["text"]
 
-    def call(self, tool, **arguments):
+    def call(self, tool, /, **arguments):
         text = self.attempt(tool, **arguments)
         check(text is not None, f"{tool} failed")
         return json.loads(text)
 
-    def seconds(self, tool, **arguments):
+    def seconds(self, tool, /, **arguments):
         start = time.perf_counter()
         check(self.attempt(tool, **arguments) is not None, f"{tool} failed")
         return time.perf_counter() - start

@@ -2,11 +2,20 @@
 
 import os
 import re
+import time
 from functools import cached_property
+from typing import NamedTuple
 
 from runar_core.errors import RunarError
 
 _GIT_TIMEOUT_S = 10
+_STATE_FRESH_S = 0.02
+
+
+class State(NamedTuple):
+    branch: str | None
+    changed: list[str]
+    """From the root; an untracked folder is listed as one path."""
 
 
 class Checkout:
@@ -14,6 +23,8 @@ class Checkout:
 
     def __init__(self, folder: str | None = None) -> None:
         self.folder = os.path.realpath(folder or os.getcwd())
+        self._state: State | None = None
+        self._state_until = 0.0
 
     @cached_property
     def root(self) -> str | None:
@@ -25,7 +36,7 @@ class Checkout:
                 return None
         return folder
 
-    def git(self, *arguments: str) -> str | None:
+    def git(self, *arguments: str, given: str = "") -> str | None:
         """None if git is missing or fails."""
         import subprocess
 
@@ -33,7 +44,7 @@ class Checkout:
             done = subprocess.run(
                 ["git", *arguments],
                 cwd=self.folder,
-                stdin=subprocess.DEVNULL,
+                input=given,
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
@@ -42,6 +53,16 @@ class Checkout:
         except (OSError, subprocess.TimeoutExpired):
             return None
         return None if done.returncode else done.stdout.removesuffix("\n")
+
+    def state(self) -> State:
+        """One request asks several times, so an answer serves for a moment."""
+        if self._state is None or time.monotonic() > self._state_until:
+            listing = self.git("--no-optional-locks", "status", "--porcelain", "-z", "--branch", "--no-renames")
+            head, *changes = (listing or "").removesuffix("\0").split("\0")
+            branch = head[3:].removeprefix("No commits yet on ").partition("...")[0]
+            self._state = State(None if " " in branch else branch or None, [line[3:].rstrip("/") for line in changes])
+            self._state_until = time.monotonic() + _STATE_FRESH_S
+        return self._state
 
     @cached_property
     def _config(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ from runar_core.errors import RunarError
 SETTINGS = {
     "RUNAR_AUTHOR": "The name on what you save. Default: git's user.name, else the login.",
     "RUNAR_MCP_PROJECTS": "Other projects that a server started in a repository may use: a,b or *.",
+    "RUNAR_MCP_MAX_SAVES": "How many saves and edits one server accepts from its agent. Default: 200.",
     "RUNAR_EMBEDDINGS": "local (the default), ollama, openai or disabled.",
     "RUNAR_MODEL_DIR": "A folder with tokenizer.json and an ONNX model, to use rather than download one.",
     "RUNAR_EMBEDDINGS_URL": "The base URL of the Ollama or OpenAI-compatible server.",
@@ -19,7 +20,7 @@ SETTINGS = {
     "RUNAR_SYNC_POLL_S": "Seconds between the daemon's pulls when it hears of no change. Default: 15.",
     "RUNAR_SYNC_TIMEOUT_S": "Seconds of silence after which a connection is dropped. Default: 15.",
 }
-DEFAULT_SECONDS = {"RUNAR_SYNC_POLL_S": 15, "RUNAR_SYNC_TIMEOUT_S": 15}
+DEFAULT_NUMBERS = {"RUNAR_MCP_MAX_SAVES": 200, "RUNAR_SYNC_POLL_S": 15, "RUNAR_SYNC_TIMEOUT_S": 15}
 
 
 class Home:
@@ -61,10 +62,10 @@ class Home:
         """The process environment beats the file."""
         return os.environ.get(key) or self.stored_settings.get(key, default)
 
-    def seconds(self, key: str) -> float:
-        value = self.setting(key, str(DEFAULT_SECONDS[key]))
-        if not re.fullmatch(r"\d{1,5}(\.\d+)?", value) or not float(value):
-            raise RunarError(f"{key} must be a number of seconds above 0; correct it with `runar config set`.")
+    def number(self, key: str) -> float:
+        value = self.setting(key, str(DEFAULT_NUMBERS[key]))
+        if not re.fullmatch(r"\d{1,9}(\.\d+)?", value) or not float(value):
+            raise RunarError(f"{key} must be a number above 0; correct it with `runar config set`.")
         return float(value)
 
     def shown_settings(self) -> dict[str, str]:

@@ -17,7 +17,7 @@ class Table(Generic[Record]):
 
     `history=False` keeps no past versions, for rows with one writer. `compared` names the fields in which
     a defeated version must differ from the winner to be a conflict; by default, all of them.
-    `derived=True` is for owned rows that any replica can compute again: unsent ones are not reported as work.
+    `derived=True` is for owned rows that are a by-product rather than someone's work: unsent ones are not reported.
     """
 
     def __init__(

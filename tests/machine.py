@@ -108,19 +108,19 @@ class Agent:
     def tools(self):
         return self.portal.call(self.client.list_tools).tools
 
-    def result(self, tool, **arguments):
+    def result(self, tool, /, **arguments):
         """Whether it failed, and its one text block."""
         result = self.portal.call(self.client.call_tool, tool, arguments)
         [block] = result.content
         assert result.structured_content is None and len(block.text) < 10_000
         return bool(result.is_error), block.text
 
-    def call(self, tool, **arguments):
+    def call(self, tool, /, **arguments):
         failed, text = self.result(tool, **arguments)
         assert not failed, text
         return json.loads(text)
 
-    def error(self, tool, **arguments):
+    def error(self, tool, /, **arguments):
         failed, text = self.result(tool, **arguments)
         assert failed and "unexpectedly" not in text, text
         return text

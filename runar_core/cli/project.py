@@ -4,8 +4,9 @@ import shlex
 
 import click
 
-from runar_core.cli.output import json_option, print_json, print_table, report
+from runar_core.cli.output import json_option, print_json, print_table, project_option, report
 from runar_core.memory import projects, reading
+from runar_core.memory.approval import require_approval
 from runar_core.memory.cleaning import check_name
 from runar_core.memory.memory import Memory
 
@@ -46,6 +47,18 @@ def link(name: str, as_json: bool) -> None:
         memory.checkout.link(name)
     hint = f" To keep what was saved under {old}: runar project merge {shlex.join((old, name))}" * (old != name)
     report(as_json, {"project": name, "previous": old}, f"This repository is now the project {name}.{hint}")
+
+
+@project.command()
+@click.argument("state", type=click.Choice(["on", "off"], case_sensitive=False))
+@project_option
+@json_option
+def approval(state: str, project: str | None, as_json: bool) -> None:
+    """Show agents nothing until a person verifies it, for the whole team."""
+    with Memory() as memory:
+        require_approval(memory, project := memory.project(project), state == "on")
+    text = f"In {project}, agents now see {'only verified entries' if state == 'on' else 'proposed entries too'}."
+    report(as_json, {"project": project, "requireApproval": state == "on"}, text)
 
 
 @project.command()

@@ -4,8 +4,9 @@ import click
 
 
 @click.command("mcp-muninn")
-def mcp_muninn() -> None:
+@click.option("--tools", type=click.Choice(["all", "core"]), default="all", help="core lists the dozen most used.")
+def mcp_muninn(tools: str) -> None:
     """Serve memory to a coding tool, over MCP on stdio."""
     from runar_core.mcp.server import serve
 
-    serve()
+    serve(core_only=tools == "core")

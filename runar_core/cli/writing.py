@@ -25,7 +25,6 @@ from runar_core.memory.memory import Memory
 from runar_core.memory.records import TYPES
 from runar_core.memory.stored import Stored, look_up, short_id
 from runar_core.memory.writing import Changes, Outcome
-from runar_core.search.similar import similar_to
 from runar_core.sharing.policy import LOCAL_ONLY, destination
 
 
@@ -55,7 +54,8 @@ def changes_from(content: str | None, paths: Sequence[str], **fields: Any) -> Ch
     return Changes(content=read_stdin() if content == "-" else content, paths=list(paths) or None, **fields)
 
 
-def print_outcomes(memory: Memory, outcomes: Sequence[Outcome], as_json: bool, similar: Sequence[Stored] = ()) -> None:
+def print_outcomes(memory: Memory, outcomes: Sequence[Outcome], as_json: bool) -> None:
+    similar = outcomes[0].similar
     if as_json:
         results: list[dict[str, Any]] = [
             {"id": outcome.stored.id, "status": outcome.status, "destination": outcome.destination}
@@ -63,15 +63,16 @@ def print_outcomes(memory: Memory, outcomes: Sequence[Outcome], as_json: bool, s
             for outcome in outcomes
         ]
         if similar:
-            results[0]["similar"] = [{"id": other.id, "title": other.entry.title} for other in similar]
+            results[0]["similar"] = [other.described() for other in similar]
         print_json(results[0] | ({"results": results} if len(results) > 1 else {}))
         return
-    for status, stored, remote, note in outcomes:
+    for status, stored, remote, note, _ in outcomes:
         where = "stays on this machine only" if remote == LOCAL_ONLY else f"goes to {remote}"
         done = "Already saved as" if status == "duplicate" else status.capitalize()
         say(one_line(f"{done} {short_id(memory, stored.id)} in {stored.project}; it {where}. {note or ''}"))
-    for other in similar:
-        say(one_line(f"Similar: {short_id(memory, other.id)} {other.entry.title}"))
+    for other, (relation, why) in similar:
+        label = f"Contradicts, as {why}" if relation == "contradicts" else "Similar"
+        say(one_line(f"{label}: {short_id(memory, other.id)} {other.entry.title}"))
 
 
 @click.command(cls=TextCommand)
@@ -86,7 +87,7 @@ def save(topic_key: str | None, private: bool, project: str | None, as_json: boo
     """Save an entry. A CONTENT of - is read from stdin."""
     with Memory() as memory:
         outcome = writing.save(memory, changes_from(**fields), project=project, topic_key=topic_key, private=private)
-        print_outcomes(memory, [outcome], as_json, similar_to(memory, outcome.stored))
+        print_outcomes(memory, [outcome], as_json)
 
 
 @click.command()
@@ -140,7 +141,10 @@ def verify(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) ->
     with Memory() as memory:
         outcomes = []
         for stored in [look_up(memory, id, project, forgotten=False) for id in ids]:
-            confirm(f"Verify {short_id(memory, stored.id)}?", yes, shown=card(stored))
+            replacing = (
+                f", replacing the text of {short_id(memory, stored.entry.replaces)}" if stored.entry.replaces else ""
+            )
+            confirm(f"Verify {short_id(memory, stored.id)}{replacing}?", yes, shown=card(stored))
             outcomes.append(writing.verify(memory, stored))
         print_outcomes(memory, outcomes, as_json)
 

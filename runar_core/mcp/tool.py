@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -33,12 +34,24 @@ class Arguments(msgspec.Struct, rename="camel", kw_only=True):
 
 
 @dataclass(frozen=True)
+class Question:
+    """A tool's result that needs the person's yes or no first."""
+
+    message: str
+    subject: str
+    """Names what was shown, so that an answer is never taken for something else."""
+    answered: Callable[[bool | None], object]
+    """Gives the result. None means that the person could not be asked."""
+
+
+@dataclass(frozen=True)
 class Tool:
     name: str
     description: str
     arguments: type[msgspec.Struct]
     handler: Callable[[Memory, Any], object]
     read_only: bool
+    core: bool
 
     def schema(self) -> dict[str, Any]:
         """Flat, as editors drop or mangle unions. The Struct may accept more forms than this offers."""
@@ -51,13 +64,13 @@ class Tool:
         required = [field.encode_name for field in info.fields if field.required]
         return schema | ({"required": required} if required else {})
 
-    def call(self, memory: Memory, given: dict[str, Any]) -> str:
+    def call(self, memory: Memory, given: dict[str, Any]) -> str | Question:
         try:
             arguments = msgspec.convert(self._as_meant(given), self.arguments, strict=False)
         except msgspec.ValidationError as error:
             raise RunarError(f"{error}; correct the arguments of {self.name}.") from None
         result = self.handler(memory, arguments)
-        return result if isinstance(result, str) else as_text(result)
+        return result if isinstance(result, str | Question) else as_text(result)
 
     def _as_meant(self, given: dict[str, Any]) -> dict[str, Any]:
         """Models write `project_id` for `projectId`, 404 for "404", and null or "" for what they leave out."""
@@ -73,12 +86,12 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(*, read_only: bool = False) -> Callable[[Callable[[Memory, Any], object]], Tool]:
+def tool(*, read_only: bool = False, core: bool = False) -> Callable[[Callable[[Memory, Any], object]], Tool]:
     """The function's name and docstring are the tool's, and its `arguments` annotation is the Struct."""
 
     def register(handler: Callable[[Memory, Any], object]) -> Tool:
         description = " ".join((handler.__doc__ or "").split())
-        declared = Tool(handler.__name__, description, get_type_hints(handler)["arguments"], handler, read_only)
+        declared = Tool(handler.__name__, description, get_type_hints(handler)["arguments"], handler, read_only, core)
         TOOLS[declared.name] = declared
         return declared
 
@@ -99,6 +112,18 @@ def fitted(build: Callable[[int], object], most: int) -> object:
             high = trial - 1
         trial = (low + high + 1) // 2
     return build(low)
+
+
+def shrunk(result: dict[str, Any], how_to_get_more: str, room: int = MAX_RESULT_CHARACTERS) -> dict[str, Any]:
+    """Shortens the longest fields until the result fits, and says which."""
+    cut: dict[str, None] = {}
+    while len(as_text(result)) > room - 400:
+        name = max(result, key=lambda name: len(as_text(result[name])))
+        kept = len(result[name]) * 3 // 4
+        shorter = dict(islice(result[name].items(), kept)) if isinstance(result[name], dict) else result[name][:kept]
+        result = result | {name: shorter}
+        cut[name] = None
+    return result | ({"cut": f"Shortened: {', '.join(cut)}. For the rest: {how_to_get_more}."} if cut else {})
 
 
 def _numbers_as_text(value: object) -> object:

@@ -100,6 +100,12 @@ def labels(given: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, given))))
 
 
+def sentences(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """As `labels`, but a plain string is one item: prose has commas."""
+    is_prose = isinstance(given, str) and not (given.lstrip().startswith('["') or given.strip() == "[]")
+    return labels([str(given)] if is_prose else given)
+
+
 def one_of(kind: str, typed: str, choices: Sequence[str]) -> str:
     if typed in choices:
         return typed

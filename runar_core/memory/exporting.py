@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from runar_core.memory import dates
 from runar_core.memory.cleaning import one_of
 from runar_core.memory.memory import Memory
 from runar_core.memory.projects import scopes_read
-from runar_core.memory.records import ALIASES, EDGES, ENTRIES, SESSIONS, TYPES
+from runar_core.memory.records import ALIASES, EDGES, ENTRIES, EVENTS, POLICIES, SESSIONS, TYPES
+from runar_core.memory.scopes import is_private, project_of
 from runar_core.memory.stored import Stored, exported, version_name
 from runar_sync.row import DISMISSAL, PAST, Row
 from runar_sync.sqlite import transaction
@@ -32,9 +34,21 @@ def export(
             yield {"kind": "entry", "data": stored.exported()}
         if type or limit:
             return
-        for table in EDGES, SESSIONS, ALIASES:
+        for table in EDGES, SESSIONS, ALIASES, POLICIES:
             for row in rows(table.name):
                 yield {"kind": table.name, "data": exported(row, table.decode(row.body))}
+        for row in rows(EVENTS.name):
+            event = EVENTS.decode(row.body)
+            place = {
+                "id": row.id,
+                "entryId": row.owner_id,
+                "projectId": project_of(row.scope),
+                "private": is_private(row.scope),
+            }
+            yield {
+                "kind": "event",
+                "data": place | {"event": event.kind, "author": event.by, "createdAt": dates.from_us(row.stamp)},
+            }
         dismissed = {row.nonce for row in rows(DISMISSAL)}
         for row in rows(PAST):
             if row.owner_table == ENTRIES.name:

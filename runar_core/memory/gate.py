@@ -1,11 +1,12 @@
 """The one gate for every read that an agent can cause. A query narrows what passes; it never widens it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.json import encode
 
 from runar_core.errors import RunarError
+from runar_core.memory.approval import strict_scopes
 from runar_core.memory.holds import hold_reason
 from runar_core.memory.memory import Memory
 from runar_core.memory.projects import family, scopes_read
@@ -18,20 +19,22 @@ from runar_sync.sqlite import transaction
 MIN_CONFIDENCE = 0.3
 _SCAN_PAGE = 1_000
 
-_STANDS = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE} AND {{0}}.held IS NOT 1"
 # An edge counts only inside its own scope, and only while the entry that supersedes stands.
-_SUCCESSIONS = f"""
+_SUCCESSIONS = """
     FROM edges
     CROSS JOIN replica.rows old ON old.id = to_id AND old.tbl = 'entry' AND old.scope = edges.scope
     CROSS JOIN replica.rows new ON new.id = from_id AND new.tbl = 'entry' AND new.scope = edges.scope
-    CROSS JOIN entries successor ON successor.rid = new.rid
-    WHERE edge_type = 'supersedes' AND from_id != to_id AND {_STANDS.format("successor")}
+    CROSS JOIN entries e ON e.rid = new.rid
+    WHERE edge_type = 'supersedes' AND from_id != to_id AND {}
 """
-SUPERSEDED = f"SELECT old.rid {_SUCCESSIONS}"
+# Whether a commit after the given one changed anything but events and vectors.
+_CHANGED_SINCE = "SELECT 1 FROM replica.rows WHERE change > ? AND tbl NOT IN ('event', 'embedding') LIMIT 1"
+
+Value = TypeVar("Value")
 
 
 class Gate:
-    """Made for one request. `scopes` is None for every project."""
+    """Made for one request. `scopes` is None for every project. Its attributes are SQL on `entries e`."""
 
     def __init__(self, memory: Memory, scopes: Sequence[str] | None, *, wait: bool = True) -> None:
         self.memory = memory
@@ -39,12 +42,26 @@ class Gate:
         self._wait = wait
         self._caught_up = False
         self.values: dict[str, Any] = {f"scope{number}": scope for number, scope in enumerate(scopes or ())}
-        self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(':' + name for name in self.values)})"
-        self.stands = f"{_STANDS.format('e')} AND e.rid NOT IN ({SUPERSEDED})"
-        self.may_pass = f"{self.in_scope} AND NOT e.forgotten AND e.confidence >= {MIN_CONFIDENCE}"
+        names = [f":{name}" for name in self.values]
+        self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(names)})"
+        self.each_scope = [f"scope = {name}" for name in names] or ["true"]
+        own_version = f"NOT e.forgotten AND e.confidence >= {MIN_CONFIDENCE}"
+        self.strict = strict_scopes(memory)
+        if self.strict:
+            self.values["strict"] = encode(sorted(self.strict)).decode()
+            own_version += " AND (e.verified OR e.scope NOT IN (SELECT value FROM json_each(:strict)))"
+        self.may_pass = f"{self.in_scope} AND {own_version}"
         """The part of `condition` that changes only with the entry's own version, for what is kept between reads."""
+        self.stands_alone = f"{own_version} AND e.held IS NOT 1"
+        self._successions = _SUCCESSIONS.format(self.stands_alone)
+        self.superseded = f"SELECT old.rid {self._successions}"
+        self.stands = f"{self.stands_alone} AND e.rid NOT IN ({self.superseded})"
         self.condition = f"{self.in_scope} AND {self.stands}"
-        """SQL on `entries e`. Its rows may be unscanned still: show them through `admit`, count after `scan`."""
+        """Its rows may be unscanned still: show them through `admit`, and count them after `scan`."""
+
+    def of_project(self, project: str) -> "Gate":
+        """For a person whose gate covers every project."""
+        return Gate.of(self.memory, project) if self.scopes is None else self
 
     @classmethod
     def of(cls, memory: Memory, named: str | None, *, everywhere: bool = False) -> "Gate":
@@ -64,7 +81,29 @@ class Gate:
             self._caught_up = True
             if self._wait:
                 # An entry that would be held must not hide the one that it claims to supersede.
-                self._scan(f"rid IN (SELECT successor.rid {_SUCCESSIONS})")
+                self._scan(f"rid IN (SELECT e.rid {self._successions})")
+
+    def remembered(self, name: str, compute: Callable[[], Value]) -> Value:
+        """For a result that takes a pass over everything. It is worked out again after any change that matters."""
+        db, conversation = self.memory.index.db, self.memory.conversation
+        self.catch_up()
+        position = db.execute("SELECT change, token FROM position").get
+        change, token = conversation.remembered_at
+        same_history = db.execute("SELECT token FROM replica.commits WHERE change = ?", (change,)).get == token
+        if not same_history or db.execute(_CHANGED_SINCE, (change,)).get:
+            conversation.remembered.clear()
+        conversation.remembered_at = position
+        key = name, None if self.scopes is None else tuple(self.scopes)
+        if key not in conversation.remembered:
+            conversation.remembered[key] = compute()
+        result: Value = conversation.remembered[key]
+        return result
+
+    def keep(self, rids: Sequence[int], limit: int) -> list[int]:
+        """The first of these that meet `condition`."""
+        query = f"""SELECT e.rid FROM json_each(:rids) given CROSS JOIN entries e ON e.rid = given.value
+            WHERE {self.condition} LIMIT :limit"""
+        return [rid for (rid,) in self.query(query, rids=encode(rids).decode(), limit=limit)]
 
     def rid_of(self, stored: Stored) -> int:
         query = "SELECT rid FROM replica.rows WHERE scope = ? AND tbl = ? AND id = ?"
@@ -127,7 +166,7 @@ class Gate:
         return list(self.admit(lambda: [rid for (rid,) in self.query(query, keys=keys)]).values())
 
     def is_superseded(self, id: str) -> bool:
-        query = f"SELECT 1 FROM replica.rows WHERE id = :id AND {self.in_scope} AND +rid IN ({SUPERSEDED})"
+        query = f"SELECT 1 FROM replica.rows WHERE id = :id AND {self.in_scope} AND +rid IN ({self.superseded})"
         return bool(self.query(query, id=id))
 
     def get(self, typed: str) -> Stored:

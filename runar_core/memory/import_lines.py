@@ -18,6 +18,9 @@ from runar_core.memory.records import (
     EDGE_TYPES,
     EDGES,
     ENTRIES,
+    EVENT_KINDS,
+    EVENTS,
+    POLICIES,
     SESSION_STATES,
     SESSIONS,
     SOURCES,
@@ -25,6 +28,8 @@ from runar_core.memory.records import (
     Alias,
     Edge,
     Entry,
+    Event,
+    Policy,
     Record,
     Session,
 )
@@ -34,7 +39,7 @@ from runar_sync.row import Row, check_row
 from runar_sync.table import Table
 
 _PRIVATE_TYPES = ("user-prompt", "auto-change", "scout")
-_KINDS = ("entry", "edge", "session", "alias", "version")
+_KINDS = ("entry", "edge", "session", "alias", "policy", "version", "event")
 is_uuid = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE).fullmatch
 
 
@@ -69,6 +74,7 @@ class _Line(msgspec.Struct, rename="camel", gc=False):
     updated_by: str | None = None
     deleted_at: str | None = None
     replaces: str | None = None
+    session: Any = None
     access_count: int | None = None
     parent_version: str | None = None
     version: Any = None
@@ -87,6 +93,18 @@ class _Line(msgspec.Struct, rename="camel", gc=False):
     status: Any = None
     started_at: str | None = None
     ended_at: str | None = None
+    branch: str | None = None
+    instructions: list[str] | str | None = None
+    accomplished: list[str] | str | None = None
+    blockers: list[str] | str | None = None
+    failed_approaches: list[str] | str | None = None
+    next_action: str | None = None
+    continues: str | None = None
+    # event
+    entry_id: str | None = None
+    event: str | None = None
+    # policy
+    require_approval: bool | None = None
     # alias
     into: str | None = None
 
@@ -123,6 +141,13 @@ class LineReader:
             return [self._edge(line)], _id(line.from_id)
         if kind == "session":
             return [self._session(line)], None
+        if kind == "event":
+            event = cleaning.clean(Event(one_of("event", line.event or "", EVENT_KINDS), line.author or ""))
+            row = self._row(EVENTS, line, event, event, _date(line.created_at))
+            return [row._replace(owner_table=ENTRIES.name, owner_id=_id(line.entry_id))], _id(line.entry_id)
+        if kind == "policy":
+            policy = Policy(bool(line.require_approval))
+            return [self._row(POLICIES, line, policy, policy, None)], None
         alias = Alias(project_name(line.into or ""))
         return [self._row(ALIASES, line, alias, alias, None)], None
 
@@ -155,6 +180,7 @@ class LineReader:
                 verified_by=line.verified_by if verified else None,
                 deleted_at=_date(line.deleted_at),
                 replaces=line.replaces or None,
+                session=line.session if isinstance(line.session, str) else None,
                 access_count=line.access_count or 0,
             )
         )
@@ -187,9 +213,17 @@ class LineReader:
             author=line.author or "",
             started_at=_date(line.started_at) or "",
             ended_at=_date(line.ended_at),
+            updated_at=_date(line.updated_at) or "",
+            branch=line.branch,
+            instructions=cleaning.sentences(line.instructions),
+            accomplished=cleaning.sentences(line.accomplished),
+            blockers=cleaning.sentences(line.blockers),
+            failed_approaches=cleaning.sentences(line.failed_approaches),
+            next_action=line.next_action,
+            continues=line.continues,
         )
         session = cleaning.clean(session)
-        return self._row(SESSIONS, line, session, session, session.ended_at or session.started_at)
+        return self._row(SESSIONS, line, session, session, session.last_seen)
 
     def _row(
         self,

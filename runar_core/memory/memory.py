@@ -8,6 +8,7 @@ from runar_core.checkout import Checkout
 from runar_core.errors import RunarError
 from runar_core.home import Home
 from runar_core.memory import dates
+from runar_core.memory.conversation import Conversation
 from runar_core.memory.records import TABLES
 from runar_core.memory.scopes import project_name
 from runar_sync import sqlite
@@ -35,6 +36,7 @@ class Memory:
         self.home = home or Home()
         self.checkout = checkout or Checkout()
         self.agent = agent
+        self.conversation = Conversation()
         if models:
             self.models = models
         if create:

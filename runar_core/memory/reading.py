@@ -1,30 +1,94 @@
 """Listing and counting entries, through the gate."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
+from msgspec.json import encode
+
+from runar_core.errors import RunarError
+from runar_core.memory import dates
 from runar_core.memory.gate import Gate
 from runar_core.memory.holds import hold_reason
 from runar_core.memory.memory import Memory
 from runar_core.memory.projects import family
 from runar_core.memory.scopes import project_of
 from runar_core.memory.stored import Stored
-from runar_core.search.filters import Filters
+from runar_core.search.filters import Filters, about_any
 from runar_core.sharing.policy import destination
 from runar_sync import links
 
+_IN_TYPE_INDEX = "(type != 'note' OR verified)"
+_AROUND = 10
+_MAX_WINDOW_HOURS = 100_000
 
-def newest(gate: Gate, filters: Filters, limit: int) -> list[Stored]:
-    condition, values = filters.as_sql(gate.memory)
-    # One ordered walk for each scope, so that the cost follows the limit and not the project's size.
-    walks = [f"scope = :{name}" for name in gate.values] or ["true"]
-    query = " UNION ALL ".join(
-        f"SELECT * FROM (SELECT rid, updated FROM entries e WHERE {walk} AND {gate.stands} AND {condition} "
-        "ORDER BY updated DESC, rid DESC LIMIT :limit)"
-        for walk in walks
+
+def newest(gate: Gate, filters: Filters | None, limit: int) -> list[Stored]:
+    condition, values = (filters or Filters()).as_sql(gate.memory)
+    if filters and filters.path:
+        return _chosen(gate, f"entries e NOT INDEXED WHERE {gate.condition} AND {condition}", limit, **values)
+    return _walked(gate, [condition], limit, **values)
+
+
+def of_types(gate: Gate, types: Sequence[str], limit: int, *, verified: bool | None = None) -> list[Stored]:
+    """The newest. Plain unverified notes, which are most entries, are left out of the index by type."""
+    walks = [
+        f"type = '{type_}' AND verified = {state}" + (f" AND {_IN_TYPE_INDEX}" if state or type_ != "note" else "")
+        for type_ in types
+        for state in ((0, 1) if verified is None else (int(verified),))
+    ]
+    return _walked(gate, walks, limit)
+
+
+def about_paths(gate: Gate, paths: Sequence[str], limit: int) -> list[Stored]:
+    condition, values = about_any(paths)
+    return (
+        _chosen(gate, f"entries e NOT INDEXED WHERE {condition} AND {gate.condition}", limit, **values) if paths else []
     )
-    query += " ORDER BY updated DESC, rid DESC LIMIT :limit"
+
+
+def saved_in(gate: Gate, session_ids: Sequence[str], limit: int) -> list[Stored]:
+    source = f"""entries e INDEXED BY entries_by_session
+        WHERE session IN (SELECT value FROM json_each(:ids)) AND {gate.condition}"""
+    return _chosen(gate, source, limit, ids=encode(session_ids).decode())
+
+
+def newest_matching(gate: Gate, match: str, limit: int) -> list[Stored]:
+    """`match` is an FTS5 expression."""
+    query = f"""SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
+        WHERE words MATCH :match AND {gate.condition} ORDER BY words.rowid DESC LIMIT :limit"""
+    return list(gate.admit(lambda: [rid for (rid,) in gate.query(query, match=match, limit=limit)]).values())
+
+
+def around(gate: Gate, stored: Stored, hours: float) -> list[Stored]:
+    """The entry, and the nearest in time on either side of it, oldest first."""
+    if not 0 < hours <= _MAX_WINDOW_HOURS:
+        raise RunarError(f"The window is a number of hours, up to {_MAX_WINDOW_HOURS:,}; correct it.")
+    at_us, reach_us = dates.to_us(stored.entry.updated_at), int(hours * 3600e6)
+    at, low, high = map(
+        dates.sort_key, (stored.entry.updated_at, dates.from_us(at_us - reach_us), dates.from_us(at_us + reach_us))
+    )
+    before = _walked(gate, ["updated BETWEEN :low AND :at"], _AROUND, low=low, at=at)
+    after = _walked(gate, ["updated > :at AND updated <= :high"], _AROUND, order="ASC", at=at, high=high)
+    return [*(other for other in before[::-1] if other.row.key != stored.row.key), stored, *after]
+
+
+def _walked(gate: Gate, conditions: Sequence[str], limit: int, order: str = "DESC", **values: Any) -> list[Stored]:
+    """One ordered walk for each scope and condition, so that the cost follows the limit and not the project's size."""
+    ordered = f"ORDER BY updated {order}, rid {order} LIMIT :limit"
+    walks = " UNION ALL ".join(
+        f"SELECT * FROM (SELECT rid, updated FROM entries e WHERE {scope} AND {condition} AND {gate.stands_alone} "
+        f"AND rid NOT IN superseded {ordered})"
+        for scope in gate.each_scope
+        for condition in conditions
+    )
+    query = f"WITH superseded AS MATERIALIZED ({gate.superseded}) {walks} {ordered}"
     return list(gate.admit(lambda: [rid for rid, _ in gate.query(query, limit=limit, **values)]).values())
+
+
+def _chosen(gate: Gate, source: str, limit: int, **values: Any) -> list[Stored]:
+    query = f"SELECT e.rid FROM {source} ORDER BY verified DESC, updated DESC LIMIT :limit"
+    return list(gate.admit(lambda: [rid for (rid,) in gate.query(query, limit=limit, **values)]).values())
 
 
 def hidden(gate: Gate, filters: Filters, limit: int) -> list[tuple[Stored, str]]:
@@ -41,17 +105,25 @@ def hidden(gate: Gate, filters: Filters, limit: int) -> list[tuple[Stored, str]]
 def _why_hidden(gate: Gate, stored: Stored) -> str:
     if stored.entry.forgotten:
         return "forgotten"
-    return "held" if hold_reason(gate.memory, stored) else "superseded or doubtful"
+    if hold_reason(gate.memory, stored):
+        return "held"
+    return (
+        "awaits approval" if stored.row.scope in gate.strict and not stored.entry.verified else "superseded or doubtful"
+    )
 
 
 def stats(gate: Gate) -> dict[str, Any]:
+    return gate.remembered("stats", lambda: _count(gate))
+
+
+def _count(gate: Gate) -> dict[str, Any]:
     gate.scan()
     by_type: Counter[str] = Counter()
     by_project: Counter[str] = Counter()
     verified = 0
     query = f"SELECT scope, type, count(*), sum(verified) FROM entries e WHERE {gate.condition} GROUP BY 1, 2"
     for scope, type_, count, verified_here in gate.query(query):
-        by_type[type_] += count
+        by_type[type_[:40]] += count
         by_project[project_of(scope)] += count
         verified += verified_here
     [(sessions,)] = gate.query(f"SELECT count(*) FROM sessions WHERE {gate.in_scope}")

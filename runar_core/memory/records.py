@@ -15,6 +15,7 @@ TYPES = (
 )
 SOURCES = ("human", "agent", "scout", "system")
 EDGE_TYPES = ("supports", "contradicts", "supersedes", "elaborates", "related")
+EVENT_KINDS = ("used", "helpful", "wrong")
 SESSION_STATES = ("active", "completed", "abandoned")
 
 
@@ -60,6 +61,8 @@ class Entry(Record, frozen=True):
     deleted_at: str | None = None
     replaces: str | None = None
     """Set on an agent's proposed edit of a verified entry."""
+    session: str | None = None
+    """The session in which it was first saved."""
     access_count: int = 0
     """As imported. Reading writes no version."""
 
@@ -115,6 +118,30 @@ class Session(Record, frozen=True):
     author: str = ""
     started_at: str = ""
     ended_at: str | None = None
+    updated_at: str = ""
+    branch: str | None = None
+    instructions: tuple[str, ...] = ()
+    accomplished: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+    failed_approaches: tuple[str, ...] = ()
+    next_action: str | None = None
+    continues: str | None = None
+    """The session whose work it took up."""
+
+    @property
+    def last_seen(self) -> str:
+        return self.updated_at or self.ended_at or self.started_at
+
+
+class Event(Record, frozen=True):
+    """Something that happened to the entry that owns it, at the time of its row's stamp."""
+
+    kind: str
+    by: str
+
+
+class Policy(Record, frozen=True):
+    require_approval: bool = False
 
 
 class Alias(Record, frozen=True):
@@ -128,4 +155,6 @@ EDGES = Table("edge", Edge, history=False)
 SESSIONS = Table("session", Session, history=False)
 ALIASES = Table("alias", Alias, history=False)
 EMBEDDINGS = Table("embedding", Embedding, history=False, derived=True)
-TABLES = (ENTRIES, EDGES, SESSIONS, ALIASES, EMBEDDINGS)
+EVENTS = Table("event", Event, history=False, derived=True)
+POLICIES = Table("policy", Policy, history=False)
+TABLES = (ENTRIES, EDGES, SESSIONS, ALIASES, EMBEDDINGS, EVENTS, POLICIES)

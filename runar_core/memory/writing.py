@@ -1,14 +1,17 @@
 """The one write path for entries: validate, redact, scan, commit."""
 
 import uuid
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from runar_core.errors import NotFound, RunarError
-from runar_core.memory import cleaning
-from runar_core.memory.gate import MIN_CONFIDENCE, SUPERSEDED, Gate, allowed_project
+from runar_core.memory import cleaning, edges, recognising
+from runar_core.memory.approval import strict_scopes
+from runar_core.memory.gate import MIN_CONFIDENCE, Gate, allowed_project
+from runar_core.memory.guardrails import check_agent_write
 from runar_core.memory.holds import hold_reason, release
 from runar_core.memory.memory import Memory
 from runar_core.memory.paths import project_path
@@ -16,13 +19,11 @@ from runar_core.memory.projects import scopes_read
 from runar_core.memory.records import ENTRIES, TYPES, Entry
 from runar_core.memory.scopes import is_private, scope_of
 from runar_core.memory.stored import Stored, version_name
-from runar_core.search.terms import phrase, words
+from runar_core.search.similar import Similar, similar_to
 from runar_core.sharing.policy import destination
 from runar_sync import history
-from runar_sync.row import Row
 from runar_sync.transaction import Transaction
 
-_TOPICS = uuid.UUID("5b1f0c0e-6a4d-4f43-9d0b-72756e617201")
 _CONTENT_FIELDS = ("title", "content", "type", "reason", "tags", "paths", "confidence")
 
 
@@ -56,6 +57,7 @@ class Outcome(NamedTuple):
     destination: str
     note: str | None = None
     """What the caller should know: why it is held, say."""
+    similar: Sequence[Similar] = ()
 
 
 def save(
@@ -71,24 +73,48 @@ def save(
     fields = changes.fields(memory)
     entry = _new_entry(memory, {"title": "", **fields, "topic_key": (topic_key or "").strip() or None})
     scope = scope_of(project, private)
-    scopes = [other for other in scopes_read(memory, project, with_global=False) if is_private(other) == private]
-    id = _topic_id(memory, scope, entry.topic_key) if entry.topic_key else str(uuid.uuid4())
-    known = _known(memory, scopes, entry, id)
+    gate = Gate(memory, scopes_read(memory, project), wait=bool(entry.topic_key))
+    same_side = [other for other in scopes_read(memory, project, with_global=False) if is_private(other) == private]
+    if entry.topic_key:
+        id = recognising.topic_id(gate, scope, entry.topic_key)
+        known = recognising.with_topic(gate, same_side, entry.topic_key, id)
+    else:
+        id, known = str(uuid.uuid4()), recognising.with_text(gate, same_side, entry)
+    similar = similar_to(gate, entry, known.id if known else id)
     with memory.replica.write() as write:
         # Read again under the lock: another process may have saved the same topic meanwhile.
-        row = memory.replica.get(ENTRIES, *((known.scope, known.id) if known else (scope, id)))
-        current = Stored.of(row) if row and row.body else None
-        # Nothing of an entry that the gate hides may come back to an agent inside its own.
-        if current is None or current.entry.forgotten or (memory.agent and _is_withheld(memory, current)):
-            if current and current.entry.verified and memory.agent:
-                return _propose(memory, write, current, entry)
-            return _commit(memory, write, "saved", *(row.key[::2] if row else (scope, id)), entry)
-        if not entry.topic_key:
-            # The same text again adds its labels, and takes none away.
-            fields |= {
-                name: cleaning.labels(getattr(current.entry, name) + getattr(entry, name)) for name in ("tags", "paths")
-            }
-        return _revise(memory, write, current, fields, unchanged="duplicate")
+        scope, id = (known.scope, known.id) if known else (scope, id)
+        outcome = _save_over(memory, write, scope, id, entry, fields)
+        if outcome.status in ("saved", "updated"):
+            for other, (relation, _) in similar:
+                if relation == "contradicts" and not edges.is_linked(memory, outcome.stored, other):
+                    edges.link(memory, write, outcome.stored, other, relation)
+        return outcome._replace(similar=similar)
+
+
+def _save_over(
+    memory: Memory, write: Transaction, scope: str, id: str, entry: Entry, fields: dict[str, Any]
+) -> Outcome:
+    row = memory.replica.get(ENTRIES, scope, id)
+    current = Stored.of(row) if row and row.body else None
+    # Nothing of an entry that the gate hides may come back to an agent inside its own.
+    if current is None or current.entry.forgotten or (memory.agent and _is_withheld(memory, current)):
+        check_agent_write(memory, entry)
+        if current and current.entry.verified and memory.agent:
+            return _propose(memory, write, current, entry)
+        return _commit(memory, write, "saved", scope, id, entry)
+    if not entry.topic_key:
+        # The same text again adds its labels, and takes none away.
+        for name in "tags", "paths":
+            fields = fields | {name: cleaning.labels(getattr(current.entry, name) + getattr(entry, name))}
+    return _revise(memory, write, current, fields, unchanged="duplicate")
+
+
+def add(memory: Memory, scope: str, changes: Changes) -> Outcome:
+    """For a person: a new entry, whatever is there already."""
+    _person_only(memory, "add an entry unchecked")
+    with memory.replica.write() as write:
+        return _commit(memory, write, "saved", scope, str(uuid.uuid4()), _new_entry(memory, changes.fields(memory)))
 
 
 def edit(memory: Memory, stored: Stored, changes: Changes) -> Outcome:
@@ -99,9 +125,13 @@ def edit(memory: Memory, stored: Stored, changes: Changes) -> Outcome:
         return _revise(memory, write, _live(memory, stored), fields, unchanged="unchanged")
 
 
-def verify(memory: Memory, seen: Stored) -> Outcome:
-    """Vouches for the text that the person saw. A proposed edit goes into the entry that it replaces."""
-    _person_only(memory, "verify an entry")
+def verify(memory: Memory, seen: Stored, *, person_agreed: bool = False) -> Outcome:
+    """Vouches for the text that the person saw. A proposed edit goes into the entry that it replaces.
+
+    `person_agreed` is for an agent's server, once its client has put the question to the person.
+    """
+    if not person_agreed:
+        _person_only(memory, "verify an entry")
     with memory.replica.write() as write:
         target = current = _live(memory, seen)
         if current.entry.text != seen.entry.text:
@@ -158,52 +188,30 @@ def restore(memory: Memory, stored: Stored, version: str | None = None) -> Outco
         return _revise(memory, write, current, fields, unchanged="unchanged", changed="restored")
 
 
-def _topic_id(memory: Memory, scope: str, key: str) -> str:
-    """The same on every machine. A superseded entry gives its key up, or the new text would be hidden with it."""
-    id = str(uuid.uuid5(_TOPICS, f"{scope}\n{key}"))
-    gate = Gate(memory, [scope], wait=False)
-    while gate.is_superseded(id):
-        id = str(uuid.uuid5(_TOPICS, id))
-    return id
-
-
 def _is_withheld(memory: Memory, stored: Stored) -> bool:
-    return stored.entry.confidence < MIN_CONFIDENCE or bool(hold_reason(memory, stored))
-
-
-def _known(memory: Memory, scopes: list[str], entry: Entry, id: str) -> Row | None:
-    """The entry that a save continues. An imported one has its topic key under an id of its own."""
-    if entry.topic_key:
-        rows = [row for row in memory.replica.find(ENTRIES, id) if row.scope in scopes and row.body]
-        if rows and not Stored.of(rows[0]).entry.forgotten:
-            return rows[0]
-        gate = Gate(memory, scopes)
-        query = f"""SELECT rid FROM entries WHERE topic_key = :key AND {gate.in_scope} AND NOT forgotten
-            AND rid NOT IN ({SUPERSEDED}) ORDER BY updated DESC LIMIT 1"""
-        found = gate.load([rid for (rid,) in gate.query(query, key=entry.topic_key)])
-        return next((stored.row for stored in found.values()), None)
-    gate = Gate(memory, scopes, wait=False)
-    probes = {"title": words(entry.title)[:12], "content": words(entry.content[:400])[:-1][:6]}
-    match = " AND ".join(f"{column}: ^{phrase(' '.join(start))}" for column, start in probes.items() if start)
-    if not match:
-        return None
-    query = f"""
-        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
-        WHERE words MATCH :match AND {gate.condition} AND (
-            SELECT body ->> 'title' = :title AND coalesce(body ->> 'content', '') = :content
-            FROM replica.rows WHERE rid = e.rid)
-        LIMIT 1
-    """
-    same = gate.admit(
-        lambda: [rid for (rid,) in gate.query(query, match=match, title=entry.title, content=entry.content)]
+    return (
+        stored.entry.confidence < MIN_CONFIDENCE
+        or bool(hold_reason(memory, stored))
+        or _awaits_approval(memory, stored)
     )
-    return next((stored.row for stored in same.values() if stored.entry.text[:2] == entry.text[:2]), None)
+
+
+def _awaits_approval(memory: Memory, stored: Stored) -> bool:
+    return not stored.entry.verified and stored.row.scope in strict_scopes(memory)
 
 
 def _new_entry(memory: Memory, fields: dict[str, Any]) -> Entry:
     now = memory.now()
     source = "agent" if memory.agent else "human"
-    return cleaning.clean_entry(Entry(**fields, source=source, author=memory.author, created_at=now, updated_at=now))
+    session = memory.conversation.session and memory.conversation.session[1]
+    origin: dict[str, Any] = {
+        "source": source,
+        "author": memory.author,
+        "created_at": now,
+        "updated_at": now,
+        "session": session,
+    }
+    return cleaning.clean_entry(Entry(**fields | origin))
 
 
 def _content(entry: Entry) -> dict[str, Any]:
@@ -245,6 +253,7 @@ def _revise(
     entry = cleaning.clean_entry(replace(current.entry, **fields))
     if entry == current.entry:
         return _outcome(memory, unchanged, current)
+    check_agent_write(memory, entry, current.entry)
     if current.entry.verified and memory.agent:
         return _propose(memory, write, current, entry)
     if entry.text != current.entry.text:
@@ -255,7 +264,7 @@ def _revise(
 def _propose(memory: Memory, write: Transaction, original: Stored, entry: Entry) -> Outcome:
     """Named by its content, so that an agent which repeats itself leaves one proposal."""
     proposal = _new_entry(memory, _content(entry) | {"replaces": original.id})
-    id = str(uuid.uuid5(_TOPICS, repr((original.row.key, original.row.nonce, _content(entry)))))
+    id = str(uuid.uuid5(recognising.ID_SPACE, repr((original.row.key, original.row.nonce, _content(entry)))))
     outcome = _commit(memory, write, "proposed", original.row.scope, id, proposal)
     return outcome._replace(note=outcome.note or "The original is verified, and stands until a person verifies this.")
 
@@ -272,6 +281,8 @@ def _outcome(memory: Memory, status: str, stored: Stored) -> Outcome:
     if not stored.entry.forgotten:
         if reason := hold_reason(memory, stored):
             status, note = "held", f"It looks like prompt injection ({reason}); `runar verify` releases it."
+        elif _awaits_approval(memory, stored):
+            status, note = "held", "This project shows nothing until a person verifies it, in `runar review`."
         elif stored.entry.confidence < MIN_CONFIDENCE:
             note = f"Its confidence is below {MIN_CONFIDENCE}, so searches will not show it."
     return Outcome(status, stored, destination(memory.replica, stored.row.scope), note)

@@ -6,15 +6,16 @@ import apsw
 from msgspec.json import encode
 
 from runar_core.memory.dates import sort_key
-from runar_core.memory.records import EDGES, ENTRIES, SESSIONS, Entry
+from runar_core.memory.records import EDGES, ENTRIES, SESSIONS, Entry, Session
 from runar_core.search.terms import spelled
 from runar_sync.errors import BadRow
 
 TABLES = {
     "entries": "rid, scope, type, author, updated, confidence, verified, forgotten, length, text_hash, "
-    "topic_key, tags, paths",
+    "topic_key, tags, session",
+    "entry_paths": "rid, path",
     "edges": "rid, scope, from_id, to_id, edge_type",
-    "sessions": "rid, scope, started",
+    "sessions": "rid, scope, updated, active, has_summary",
 }
 _PAGE_BYTES = 7_000_000
 
@@ -34,6 +35,7 @@ class Changes:
         self.rids: list[int] = []
         self.words: list[tuple[int, str, str, str | None]] = []
         self.tables: dict[str, list[tuple[Any, ...]]] = {name: [] for name in TABLES}
+        self.session_words: list[tuple[int, str]] = []
         self.entries = self.tables["entries"]
 
     def add(self, commit: bytes) -> None:
@@ -51,17 +53,26 @@ class Changes:
                     edge = EDGES.decode(body)
                     self.tables["edges"].append((rid, scope, edge.from_id, edge.to_id, edge.edge_type))
                 else:
-                    self.tables["sessions"].append((rid, scope, sort_key(SESSIONS.decode(body).started_at)))
+                    self._add_session(rid, scope, SESSIONS.decode(body))
             except BadRow:
                 continue
 
+    def _add_session(self, rid: int, scope: str, session: Session) -> None:
+        from runar_core.scanning.injection import suspicion
+
+        if not suspicion(text := "\n".join(session.texts())):
+            facts = sort_key(session.last_seen), session.status == "active", bool(session.summary)
+            self.tables["sessions"].append((rid, scope, *facts))
+            self.session_words.append((rid, spelled(text)))
+
     def _add_entry(self, rid: int, scope: str, entry: Entry) -> None:
         tags = encode(entry.tags).decode().casefold() if entry.tags else None
-        paths = encode(entry.paths).decode() if entry.paths else None
+        if paths := entry.paths:
+            self.tables["entry_paths"] += [(rid, path) for path in paths]
         forgotten, key = entry.forgotten, entry.topic_key
         author, updated = entry.author.casefold(), sort_key(entry.updated_at)
         facts = entry.confidence, entry.verified, forgotten, len(entry.title) + len(entry.content), entry.text_hash
-        self.entries.append((rid, scope, entry.type, author, updated, *facts, key, tags, paths))
+        self.entries.append((rid, scope, entry.type, author, updated, *facts, key, tags, entry.session))
         if not forgotten:
             labels = None
             if tags or paths or key or entry.reason:

@@ -87,16 +87,21 @@ class Corpus:
         slots = np.flatnonzero(allowed & ~self._looked_up[: self.size])
         self._vectors.drop(slots, self.size)
         query = f"""
-            SELECT e.rid, embedding.body ->> 'start', embedding.vector
+            SELECT e.rid, embedding.body ->> 'start', embedding.body ->> 'chunks', embedding.vector
             FROM json_each(:rids) wanted CROSS JOIN entries e ON e.rid = wanted.value CROSS JOIN {CURRENT_VECTORS}
         """
         for start in range(0, len(slots), _LOAD_ROWS):
             rids = encode(self.rids[slots[start : start + _LOAD_ROWS]].tolist()).decode()
             found = self._db.execute(query, {"rids": rids, "model": model.name, "dimensions": model.dimensions})
             if rows := found.fetchall():
-                owners, starts, blobs = zip(*rows, strict=True)
+                owners, starts, counts, blobs = zip(*rows, strict=True)
                 vectors = np.frombuffer(b"".join(blobs), ">f4").astype(np.float32).reshape(len(rows), -1)
-                self._vectors.add(self.slots(np.array(owners)), np.array(starts).clip(0, 2**30), vectors)
+                # With only some of its chunks, as when an earlier text is put back, an entry counts as having none.
+                _, owner, held = np.unique(owners, return_inverse=True, return_counts=True)
+                whole = held[owner] >= np.array(counts)
+                self._vectors.add(
+                    self.slots(np.array(owners)[whole]), np.array(starts)[whole].clip(0, 2**30), vectors[whole]
+                )
         self._looked_up[slots] = True
         return self._vectors
 

@@ -1,8 +1,9 @@
 """Computing the vectors that entries lack, off the write path. They are synced rows that their entry owns."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from hashlib import sha256
+from itertools import accumulate
 
 from msgspec.json import encode
 
@@ -15,6 +16,8 @@ from runar_sync import links
 
 TEAMMATE_GRACE_US = 10_000_000
 """How long a pulled entry's vectors are given to follow it, before this machine computes them."""
+
+_USUAL_CHARACTERS = 2_000
 
 NOT_PRIVATE = f"instr(scope, '{PRIVATE_PREFIX}') != 1"
 # The vectors of `entries e` that fit its current text and the model. `embedding.body` has their fields.
@@ -55,9 +58,9 @@ def embed(
 ) -> int:
     """Embeds those of these entries that still need it, in order, and returns their number."""
     deadline = time.monotonic() + budget_s
-    count = 0
-    for start in range(0, len(rids), batch):
-        wanted = encode(rids[start : start + batch]).decode()
+    count = done = 0
+    for some in _batches(memory, rids, batch):
+        wanted = encode(some).decode()
         needed = lacking(memory, model, "e.rid IN (SELECT value FROM json_each(:rids))", rids=wanted)
         entries = list(Gate(memory, None).load(needed).values())
         embedded = model.embed_notes([stored.entry.embedded_text for stored in entries])
@@ -71,10 +74,21 @@ def embed(
                         record = Embedding(model.name, stored.entry.text_hash, len(chunks), chunk.start)
                         vector = chunk.vector.astype(">f4").tobytes()
                         write.save(EMBEDDINGS, stored.row.scope, id, record, owner=stored.row, vector=vector)
-        progress("Embedding", min(1, (start + batch) / len(rids)))
+        progress("Embedding", (done := done + len(some)) / len(rids))
         if time.monotonic() > deadline:
             break
     return count
+
+
+def _batches(memory: Memory, rids: Sequence[int], batch: int) -> Iterator[Sequence[int]]:
+    """Fewer than `batch` where entries are long, so that a deadline is looked at about as often."""
+    query = "SELECT coalesce(length, 0) FROM json_each(?) LEFT JOIN entries ON rid = value ORDER BY key"
+    start = 0
+    while some := rids[start : start + batch]:
+        totals = accumulate(length for (length,) in memory.index.db.execute(query, (encode(some).decode(),)))
+        size = max(1, sum(total <= batch * _USUAL_CHARACTERS for total in totals))
+        yield some[:size]
+        start += size
 
 
 class Backlog:

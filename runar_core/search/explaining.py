@@ -9,8 +9,8 @@ from runar_core.search.searching import search
 
 LEGEND = (
     "A score is the sum of its parts: meaning (cosine similarity), keywords (BM25), rareWords (how many rare query "
-    "words it has), identifier (an exact code token) and verbatim (a short query as typed). `matched` gives each "
-    "word's rarity."
+    "words it has), identifier (an exact code token), verbatim (a short query as typed) and standing (trust, "
+    "feedback and freshness). `matched` gives each word's rarity."
 )
 _SHOWN = 10
 _DEPTH = 50

@@ -1,17 +1,30 @@
 """What narrows a search or a list. Filters are part of the query, so they apply before any cut."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import encode
 
 from runar_core.memory import cleaning, dates
 from runar_core.memory.memory import Memory
 from runar_core.memory.paths import project_path
 from runar_core.memory.records import TYPES
 
-# The path itself, anything under it, or a folder that holds it.
-_ABOUT_PATH = """e.paths IS NOT NULL AND EXISTS (SELECT 1 FROM json_each(e.paths)
-    WHERE :path = '.' OR instr(value || '/', :path || '/') = 1 OR instr(:path, value || '/') = 1)"""
+# Entries that name one of the paths or a folder above it, or anything under it.
+_ABOUT_PATHS = """e.rid IN (
+    SELECT rid FROM entry_paths WHERE path IN (SELECT value FROM json_each(:above))
+    UNION ALL SELECT rid FROM json_each(:under) CROSS JOIN entry_paths named
+        ON named.path >= value AND named.path < value || char(0x10FFFF))"""
+
+
+def about_any(paths: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """A condition on `entries e`, and its named values."""
+    above = {
+        "/".join(parts[:count]) for path in paths for parts in [path.split("/")] for count in range(1, len(parts) + 1)
+    }
+    under = ["" if path == "." else path + "/" for path in paths]
+    return _ABOUT_PATHS, {"above": encode(sorted(above)).decode(), "under": encode(under).decode()}
 
 
 class Filters(Struct):
@@ -40,7 +53,9 @@ class Filters(Struct):
         if self.author:
             require("instr(e.author, :author)", author=self.author.strip().casefold())
         if self.path:
-            require(_ABOUT_PATH, path=project_path(memory, self.path))
+            cleaning.encoded(self.path)
+            condition, named = about_any([project_path(memory, self.path[: cleaning.MAX_LABEL])])
+            require(condition, **named)
         if self.since:
             since = dates.from_us(dates.since_us(self.since, memory.replica.now_us()))
             require("e.updated >= :since", since=dates.sort_key(since).rstrip("0").rstrip("."))

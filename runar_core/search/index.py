@@ -14,7 +14,7 @@ from runar_core.home import Home
 from runar_core.search.changes import TABLES, Changes, read_changes
 from runar_sync import sqlite
 
-_TEXT_INDEXES = ("words", "parts")
+_TEXT_INDEXES = ("words", "parts", "session_words")
 
 
 class Index:
@@ -83,24 +83,23 @@ class Index:
         if position is None:
             self.db.execute("".join(f"DELETE FROM {table};" for table in TABLES))
             self._command("delete-all")
-            self.db.execute("UPDATE position SET change = 0, token = NULL, split = 0, erasures = -1")
+            self.db.execute("UPDATE position SET change = 0, token = NULL, newest_rid = 0, split = 0, erasures = -1")
         return position or 0
 
     def _write(self, page: Changes) -> None:
+        newest = self.db.execute("SELECT newest_rid FROM position").get
+        if known := [rid for rid in page.rids if rid <= newest]:
+            for table in (*TABLES, *_TEXT_INDEXES):
+                column = "rid" if table in TABLES else "rowid"
+                statement = f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))"
+                self.db.execute(statement, (encode(known).decode(),))
         if page.reached > page.after:
-            self.db.execute("UPDATE position SET change = ?, token = ?", (page.reached, page.token))
-        for table in TABLES:
-            newest = self.db.execute(f"SELECT coalesce(max(rid), 0) FROM {table}").get
-            if known := [rid for rid in page.rids if rid <= newest]:
-                rids = (encode(known).decode(),)
-                self.db.execute(f"DELETE FROM {table} WHERE rid IN (SELECT value FROM json_each(?))", rids)
-                if table == "entries" and self.db.changes():
-                    for text_index in _TEXT_INDEXES:
-                        self.db.execute(
-                            f"DELETE FROM {text_index} WHERE rowid IN (SELECT value FROM json_each(?))", rids
-                        )
-            statement = f"INSERT INTO {table} ({TABLES[table]}) VALUES {{values}}"
+            reached = page.reached, page.token, max(newest, *page.rids, 0)
+            self.db.execute("UPDATE position SET change = ?, token = ?, newest_rid = ?", reached)
+        for table, columns in TABLES.items():
+            statement = f"INSERT INTO {table} ({columns}) VALUES {{values}}"
             sqlite.execute_values(self.db, statement, page.tables[table], rows_a_statement=1000)
+        self.db.executemany("INSERT INTO session_words (rowid, words) VALUES (?, ?)", sorted(page.session_words))
         # FTS5 writes a segment at the end of each statement, and whenever a rowid goes down.
         statement = "INSERT INTO words (rowid, title, content, labels) VALUES {values}"
         sqlite.execute_values(self.db, statement, sorted(page.words), rows_a_statement=len(page.words) + 1)

@@ -1,15 +1,16 @@
 """Answering a query."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec.json import encode
 from numpy.typing import NDArray
 
 from runar_core.errors import RunarError
-from runar_core.memory import cleaning, reading
+from runar_core.memory import cleaning, events, reading
 from runar_core.memory.gate import Gate
+from runar_core.memory.learning import NEAR_TIE, Standing, merit
 from runar_core.memory.stored import Stored
 from runar_core.scanning.redaction import redact
 from runar_core.search import embedding, keywords, ranking, subwords
@@ -24,6 +25,8 @@ MAX_QUERY = 10_000
 _FEW = 32
 """So few entries without vectors are embedded by the search that meets them."""
 _FEW_BUDGET_S = 1.0
+_CROWD = 50
+"""So many candidates that the gate refuses may have pushed others out of the ranking."""
 
 
 class Hit(NamedTuple):
@@ -60,12 +63,12 @@ class Found(NamedTuple):
 
 
 def search(
-    gate: Gate, text: str, filters: Filters, limit: int, *, embed_for_s: float = 0, about: Stored | None = None
+    gate: Gate, text: str, filters: Filters, limit: int, *, embed_for_s: float | None = 0, about: Stored | None = None
 ) -> Found:
     """With a path and no query, the newest entries about that path.
 
-    `embed_for_s` is how long it may spend on a large backlog of vectors. With `about`, that entry is the only hit,
-    wherever it ranks, so that its `why` can be read.
+    `embed_for_s` is how long it may spend on a large backlog of vectors; None embeds nothing at all.
+    With `about`, that entry is the only hit, wherever it ranks, so that its `why` can be read.
     """
     if len(text) > MAX_QUERY:
         raise RunarError(f"The query is over {MAX_QUERY:,} characters; shorten it.")
@@ -88,7 +91,7 @@ def search(
     allowed, model, meaning, note = current_view(), None, None, None
     try:
         model = memory.models.get()
-        if _embed_missing(gate, model, allowed, embed_for_s):
+        if embed_for_s is not None and _embed_missing(gate, model, allowed, embed_for_s):
             allowed = current_view()
     except RunarError as error:
         if model:
@@ -103,22 +106,30 @@ def search(
         except RunarError as error:
             memory.models.failed(error)
             note = f"Searched by keyword only. {error}"
-    unembedded = bool(model and meaning and len(_without_vectors(gate, model, allowed)) > _FEW)
+    unembedded = bool(model and meaning and len(_without_vectors(gate, model, allowed)))
     if unembedded:
         note = "Some entries are still being embedded, and were searched by keyword only."
 
     chosen = corpus.slots(np.array([gate.rid_of(about)] if about else [], np.int64))
-    ranked = ranking.rank(matched, meaning if query.terms else None, allowed, 2 * limit, chosen)
-    places = np.flatnonzero(np.isin(ranked.slots, chosen) if about else ranked.relevant)
-    place_of = dict(zip(corpus.rids[ranked.slots[places]].tolist(), places.tolist(), strict=True))
+    depth = 2 * limit
+    while True:
+        ranked = ranking.rank(matched, meaning if query.terms else None, allowed, depth, chosen)
+        places = np.flatnonzero(np.isin(ranked.slots, chosen) if about else ranked.relevant)
+        place_of = dict(zip(corpus.rids[ranked.slots[places]].tolist(), places.tolist(), strict=True))
+        admitted = gate.admit(partial(gate.keep, list(place_of), limit))
+        if len(admitted) == limit or len(place_of) - len(admitted) < _CROWD:
+            break
+        allowed, depth = allowed.copy(), 2 * len(place_of)
+        allowed[corpus.slots(np.array(list(place_of.keys() - admitted.keys())))] = False
+        matched = keywords.match(memory.index.db, corpus, allowed, query)
 
-    def hit(rid: int, stored: Stored) -> Hit:
-        place = place_of[rid]
+    def hit(rid: int, stored: Stored, standing: Standing) -> Hit:
+        place, nudge = place_of[rid], NEAR_TIE * merit(stored.entry, standing)
 
         def why() -> dict[str, Any]:
             has = [term for term, holders in matched.holders.items() if ranked.slots[place] in holders]
             return {
-                "parts": ranked.parts(place),
+                "parts": ranked.parts(place) | {"standing": round(nudge, 3)},
                 "matched": {term: round(matched.rarities[term], 2) for term in has},
                 "missed": [term for term in query.terms if term not in has],
                 "embedded": bool(meaning and meaning.vectors.chunks[ranked.slots[place]]),
@@ -126,10 +137,10 @@ def search(
             }
 
         passage = snippet(stored.entry.content, query.terms, int(ranked.starts[place]))
-        return Hit(stored, float(ranked.scores[place]), passage, why)
+        return Hit(stored, float(ranked.scores[place]) + nudge, passage, why)
 
-    admitted = gate.admit(lambda: _first_passing(gate, list(place_of), limit))
-    return Found("hybrid" if meaning else "keyword", [hit(*item) for item in admitted.items()], note, unembedded)
+    hits = map(hit, admitted, admitted.values(), events.standings(memory, list(admitted.values())))
+    return Found("hybrid" if meaning else "keyword", sorted(hits, key=lambda hit: -hit.score), note, unembedded)
 
 
 def _without_vectors(gate: Gate, model: Model, allowed: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -150,7 +161,6 @@ def _embed_missing(gate: Gate, model: Model, allowed: NDArray[np.bool_], backlog
     return True
 
 
-def _first_passing(gate: Gate, rids: list[int], limit: int) -> list[int]:
-    query = f"""SELECT e.rid FROM json_each(:rids) ranked CROSS JOIN entries e ON e.rid = ranked.value
-        WHERE {gate.condition} LIMIT :limit"""
-    return [rid for (rid,) in gate.query(query, rids=encode(rids).decode(), limit=limit)]
+def closest_to(gate: Gate, stored: Stored, limit: int) -> list[Stored]:
+    hits = search(gate, f"{stored.entry.title} {stored.entry.content[:80]}", Filters(), limit + 1).hits
+    return [hit.stored for hit in hits if hit.stored.row.key != stored.row.key][:limit]

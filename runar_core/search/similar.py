@@ -1,24 +1,46 @@
-"""The entries that a new one may repeat or contradict. It runs at each save, so it needs no model."""
+"""The entries that one may repeat or contradict. It runs at each save, so it needs no model."""
 
+from typing import NamedTuple
+
+from runar_core.memory.comparing import Likeness, compare
 from runar_core.memory.gate import Gate
-from runar_core.memory.memory import Memory
-from runar_core.memory.projects import scopes_read
+from runar_core.memory.records import Entry
 from runar_core.memory.stored import Stored
-from runar_core.search.terms import MAX_QUERY_TERMS, STOP_WORDS, phrase, words
+from runar_core.search.terms import STOP_WORDS, phrase, words
 
 MAX_SIMILAR = 3
+_CANDIDATES = 20
+_TITLE_WORDS = 8
+_ORDER = ("contradicts", "duplicates", "similar")
 
 
-def similar_to(memory: Memory, stored: Stored) -> list[Stored]:
-    """Other entries whose titles have all the words of this one's, its numbers aside."""
-    terms = [word for word in words(stored.entry.title.lower()) if word not in STOP_WORDS and not word[0].isdigit()]
-    if not terms:
-        return []
-    gate = Gate(memory, scopes_read(memory, stored.project), wait=False)
-    match = f"title: ({' AND '.join(map(phrase, terms[:MAX_QUERY_TERMS]))})"
+class Similar(NamedTuple):
+    stored: Stored
+    likeness: Likeness
+
+    def described(self) -> dict[str, str]:
+        return {"id": self.stored.id, "title": self.stored.entry.title[:200], **self.likeness._asdict()}
+
+
+def similar_to(gate: Gate, entry: Entry, own_id: str) -> list[Similar]:
+    """Among the newest entries whose title has all of this one's words, or either half of them."""
+    found = words(entry.title.lower())
+    terms = list(dict.fromkeys(word for word in found if word not in STOP_WORDS and not word[0].isdigit()))
+    phrases = list(map(phrase, terms[:_TITLE_WORDS]))
+    middle = len(phrases) // 2
     sql = f"""
         SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
-        WHERE words MATCH :match AND {gate.condition} ORDER BY words.rowid DESC LIMIT {MAX_SIMILAR + 1}
+        WHERE words MATCH :match AND {gate.condition} ORDER BY words.rowid DESC LIMIT {_CANDIDATES}
     """
-    found = gate.admit(lambda: [rid for (rid,) in gate.query(sql, match=match)]).values()
-    return [other for other in found if other.row.key != stored.row.key][:MAX_SIMILAR]
+
+    def matching(*groups: list[str]) -> list[int]:
+        match = " OR ".join(f"({' AND '.join(group)})" for group in groups if group)
+        return [rid for (rid,) in gate.query(sql, match=f"title: ({match})")] if match else []
+
+    def choose() -> list[int]:
+        rids = matching(phrases[:middle], phrases[middle:])
+        return rids + matching(phrases) if len(rids) == _CANDIDATES else rids
+
+    others = (other for other in gate.admit(choose).values() if own_id not in (other.id, other.entry.replaces))
+    alike = [Similar(other, likeness) for other in others if (likeness := compare(entry, other.entry))]
+    return sorted(alike, key=lambda similar: _ORDER.index(similar.likeness.relation))[:MAX_SIMILAR]

@@ -1,13 +1,17 @@
 """The passage of a note that best shows why it matched."""
 
 import re
+import unicodedata
 from bisect import bisect
 from functools import lru_cache
+
+from runar_core.search.terms import as_written
 
 SNIPPET_CHARACTERS = 240
 _LEAD = 50
 _REACH = SNIPPET_CHARACTERS - 2 * _LEAD
 _MAX_HITS_A_TERM = 20
+_ACCENTED = re.compile("[\u00c0-\u024f\u1e00-\u1eff]")
 
 
 def snippet(content: str, terms: list[str], closest: int = 0) -> str:
@@ -33,12 +37,20 @@ def _densest(hits: list[tuple[int, str]], closest: int) -> int:
 @lru_cache(256)
 def _stem(term: str) -> str:
     """Dropping the ending stands in for the index's stemming."""
-    return re.sub(r"(?<=\w{4})(ing|ed|es|e|s|y)$", "", term) if term.isascii() else term.replace(" ", "")
+    term = _folded(as_written(term))
+    return re.sub(r"(?<=\w{4})(ing|ed|es|e|s|y)$", "", term) if term.isascii() else term
+
+
+def _folded(text: str) -> str:
+    """In lower case and without accents, each character in its old place."""
+    if not text.isascii():
+        text = _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
+    return text.lower()
 
 
 def _hits(content: str, terms: list[str]) -> list[tuple[int, str]]:
     """Where each term starts a word."""
-    folded = content.lower()
+    folded = _folded(content)
     hits = []
     for term in terms:
         stem = _stem(term)

@@ -14,12 +14,14 @@ _UNSPACED_RUN = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\uf
 _ORDINARY_BYTES = bytes(range(0xE0)) + b"\xe2"
 _PLUSES = re.compile(r"\+\+(?![^\W\d]|[+#])")
 _SHARP = re.compile(r"#(?<=[A-Za-z]#)(?![\w+#])")
+_FLAG = re.compile(r"--(?<![\w-]--)([A-Za-z][A-Za-z0-9]*)")
+_POSSESSIVE = re.compile(r"(?<=\w)['\u2019]s\b")
 _LAST_WORD = re.compile(r"[A-Za-z]+$")
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]{3,80}")
 _UPPER_IN_WORD = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)[a-z]{2})")
-_LIKE_CODE = re.compile(r"[a-z][A-Z]|[A-Za-z]-?\d|\d{5}|#\d|\w[_/.:]+\w\w|^--\w|\w\+\+|[A-Za-z]#")
+_LIKE_CODE = re.compile(r"[a-z][A-Z]|[A-Za-z]-?\d|\d{5}|#\d|\w[_/.:]+\w\w|(?<![\w-])--\w|\w\+\+|[A-Za-z]#")
 
 STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be because been before being between both but by can could
@@ -30,19 +32,28 @@ STOP_WORDS = frozenset(
 
 
 def spelled(text: str) -> str:
-    """Makes tokens of what the tokenizer would drop or run together: `C++`, `C#`, and unspaced scripts."""
+    """Makes tokens of what the tokenizer would drop or run together: `C++`, `C#`, `--force`, and unspaced scripts."""
     if not text.isascii() and text.encode().translate(None, _ORDINARY_BYTES):
         text = re.sub(_UNSPACED_RUN, lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
     if "+" in text:
         text = _PLUSES.sub(_spell_sign, text)
     if "#" in text:
         text = _SHARP.sub(_spell_sign, text)
+    if "--" in text:
+        text = _FLAG.sub(r"\1dashdash \1", text)
     return text
 
 
 def _spell_sign(sign: re.Match[str]) -> str:
     word = _LAST_WORD.search(sign.string, max(0, sign.start() - 12), sign.start())
     return f" {word[0]}{'sharp' if sign[0] == '#' else 'plusplus'} " if word else sign[0]
+
+
+def as_written(term: str) -> str:
+    """Undoes `spelled` for one term."""
+    if term.endswith("dashdash"):
+        return "--" + term.removesuffix("dashdash")
+    return re.sub("(?<=.)sharp$", "#", re.sub("(?<=.)plusplus$", "++", term)).replace(" ", "")
 
 
 def words(text: str) -> list[str]:
@@ -73,7 +84,8 @@ class Query(NamedTuple):
 def parse_query(text: str) -> Query:
     terms: list[str] = []
     identifiers: list[str] = []
-    chunks = text.split()[:MAX_QUERY_TERMS]
+    # An accent that is a character of its own would split its word.
+    chunks = unicodedata.normalize("NFC", text).split()[:MAX_QUERY_TERMS]
     for chunk in chunks:
         pieces = words(chunk)
         parts = _parts(pieces)
@@ -81,7 +93,7 @@ def parse_query(text: str) -> Query:
         terms += (piece for piece in (*pieces, *parts) if piece not in unspaced or len(unspaced) == 1)
         terms += (" ".join(pair) for pair in pairwise(parts) if pair[0] in unspaced and pair[1] in unspaced)
         if pieces and len(parts) <= _MAX_PHRASE_WORDS and _LIKE_CODE.search(chunk):
-            identifiers.append(_spellings(pieces))
+            identifiers.append(_spellings(words(_POSSESSIVE.sub("", chunk))))
     terms = list(dict.fromkeys(term.lower() for term in terms))
     meaningful = [chunk for chunk in chunks if not STOP_WORDS.issuperset(words(chunk.lower()))]
     short = words(" ".join(chunks if len(chunks) <= 2 else meaningful if len(meaningful) == 1 else ()))

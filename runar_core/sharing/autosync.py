@@ -30,7 +30,7 @@ def is_running(home: Home) -> bool:
 
 def check_settings(home: Home) -> None:
     for key in "RUNAR_SYNC_POLL_S", "RUNAR_SYNC_TIMEOUT_S":
-        home.seconds(key)
+        home.number(key)
 
 
 def revive(home: Home) -> None:

@@ -21,7 +21,7 @@ Progress = Callable[[str, float], None]
 @contextmanager
 def reconciler_for(memory: Memory, remote: Remote) -> Iterator[Reconciler]:
     replica = memory.replica
-    with Store(remote.url, remote.workspace, silence_limit_s=memory.home.seconds("RUNAR_SYNC_TIMEOUT_S")) as store:
+    with Store(remote.url, remote.workspace, silence_limit_s=memory.home.number("RUNAR_SYNC_TIMEOUT_S")) as store:
         reconciler = Reconciler(replica, remote.name, store, adopt=partial(policy.adopt, replica, remote.name))
         with reconciler.executor:
             yield reconciler

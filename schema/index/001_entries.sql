@@ -2,12 +2,13 @@
 
 -- How far the replica has been followed.
 CREATE TABLE position (
-    change   INTEGER NOT NULL,
-    token    INTEGER,
-    split    INTEGER NOT NULL,  -- the last commit that `parts` covers
-    erasures INTEGER NOT NULL   -- the replica's count, when this file was last wiped
+    change     INTEGER NOT NULL,
+    token      INTEGER,
+    newest_rid INTEGER NOT NULL,  -- a row above it is new, and has nothing here to replace
+    split      INTEGER NOT NULL,  -- the last commit that `parts` covers
+    erasures   INTEGER NOT NULL   -- the replica's count, when this file was last wiped
 );
-INSERT INTO position VALUES (0, NULL, 0, 0);
+INSERT INTO position VALUES (0, NULL, 0, 0, 0);
 
 -- What the gate and the filters need of each entry, narrow enough to join to every match.
 CREATE TABLE entries (
@@ -23,12 +24,20 @@ CREATE TABLE entries (
     text_hash  INTEGER NOT NULL,  -- what its vectors must name to be current
     topic_key  TEXT,
     tags       TEXT,           -- a JSON list, case-folded
-    paths      TEXT,           -- a JSON list
+    session    TEXT,
     held       INTEGER         -- the injection scanner's verdict; NULL until it has one
 );
 CREATE INDEX entries_by_date ON entries (scope, updated);
 CREATE INDEX entries_by_topic ON entries (topic_key, scope) WHERE topic_key IS NOT NULL;
-CREATE INDEX entries_with_paths ON entries (scope) WHERE paths IS NOT NULL;
+CREATE INDEX entries_by_type ON entries (scope, type, verified, updated) WHERE type != 'note' OR verified;
+CREATE INDEX entries_by_session ON entries (session) WHERE session IS NOT NULL;
+
+CREATE TABLE entry_paths (
+    rid  INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    PRIMARY KEY (rid, path) ON CONFLICT IGNORE
+) WITHOUT ROWID;
+CREATE INDEX entries_by_path ON entry_paths (path);
 
 -- The words of entries that are not forgotten. It keeps no copy of the text.
 CREATE VIRTUAL TABLE words USING fts5 (
@@ -53,9 +62,20 @@ CREATE TABLE edges (
 );
 CREATE INDEX edges_by_type ON edges (edge_type, scope);
 
+CREATE INDEX edges_from ON edges (from_id);
+CREATE INDEX edges_to ON edges (to_id);
+
+-- Sessions that do not look like prompt injection. They are few, so they are scanned on the way in.
 CREATE TABLE sessions (
-    rid     INTEGER PRIMARY KEY,
-    scope   TEXT NOT NULL,
-    started TEXT NOT NULL
+    rid         INTEGER PRIMARY KEY,
+    scope       TEXT NOT NULL,
+    updated     TEXT NOT NULL,
+    active      INTEGER NOT NULL,
+    has_summary INTEGER NOT NULL
 );
-CREATE INDEX sessions_by_date ON sessions (scope, started);
+CREATE INDEX sessions_by_date ON sessions (scope, updated);
+
+CREATE VIRTUAL TABLE session_words USING fts5 (
+    words,
+    content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
+);

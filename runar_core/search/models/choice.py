@@ -62,6 +62,8 @@ class ModelChoice:
             if name == "local" and found:
                 from runar_core.search.models.local import LocalModel
 
+                if self._home.setting("RUNAR_MODEL_DIR"):
+                    return LocalModel(*found, remedy="correct RUNAR_MODEL_DIR")
                 return LocalModel(*found)
             from runar_core.search.models.hosted import HostedModel
 

@@ -3,9 +3,10 @@
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from http.client import HTTPException
 from itertools import islice
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import msgspec
 import numpy as np
@@ -45,6 +46,14 @@ class _Reply(msgspec.Struct):
     """OpenAI's."""
 
 
+def _address(url: str) -> SplitResult:
+    with suppress(ValueError):
+        address = urlsplit(url)
+        if address.scheme in ("http", "https") and address.hostname and address.port != 0 and "@" not in address.netloc:
+            return address
+    raise RunarError("RUNAR_EMBEDDINGS_URL must be an http or https URL with no login in it; correct it.")
+
+
 class HostedModel:
     def __init__(self, home: Home, provider: str) -> None:
         base, path, model = _DEFAULTS[provider]
@@ -53,9 +62,9 @@ class HostedModel:
         # OpenAI's own key goes to OpenAI alone.
         own_key = home.setting("OPENAI_API_KEY") if provider == "openai" and self._url == base + path else ""
         self._key = home.setting("RUNAR_EMBEDDINGS_KEY", own_key)
-        address = urlsplit(self._url)
-        if address.scheme not in ("http", "https") or not address.hostname or address.username:
-            raise RunarError("RUNAR_EMBEDDINGS_URL must be an http or https URL with no login in it; correct it.")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise RunarError("RUNAR_EMBEDDINGS_KEY must be one line of plain characters; correct it.")
+        address = _address(self._url)
         self._host = address.netloc
         self.leaves_machine = address.hostname not in ("localhost", "127.0.0.1", "::1")
         proxies = urllib.request.ProxyHandler(None if self.leaves_machine else {})
@@ -90,8 +99,9 @@ class HostedModel:
             with self._opener.open(request, timeout=timeout_s) as response:
                 reply = msgspec.json.decode(response.read(), type=_Reply)
             rows = reply.embeddings or [item.embedding for item in sorted(reply.data, key=lambda item: item.index)]
-            vectors = np.array(rows, np.float32).reshape(len(texts), self.dimensions or -1)
-            if len(rows) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
+            vectors = np.array(rows).reshape(len(texts), self.dimensions or -1)
+            peaks = np.abs(vectors).max(axis=1, keepdims=True)
+            if len(rows) != len(texts) or not peaks.all():
                 raise ValueError
         except urllib.error.HTTPError as error:
             error.close()
@@ -100,7 +110,7 @@ class HostedModel:
             raise self._failure("cannot be reached") from None
         except (ValueError, msgspec.DecodeError):
             raise self._failure("did not answer with one vector for each text") from None
-        return np.array([unit(vector) for vector in vectors])
+        return np.array([unit(vector) for vector in (vectors / peaks).astype(np.float32)])
 
     def _failure(self, what: str) -> RunarError:
         return RunarError(f"The embedding server at {self._host} {what}; check it and the RUNAR_EMBEDDINGS settings.")

@@ -25,7 +25,9 @@ _LEAST_TOKEN_WEIGHT = 0.03
 class LocalModel:
     leaves_machine = False
 
-    def __init__(self, weights_file: str, tokenizer_file: str) -> None:
+    def __init__(
+        self, weights_file: str, tokenizer_file: str, remedy: str = "delete it, then run `runar reindex`"
+    ) -> None:
         # Read at import, and on by default.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -34,11 +36,11 @@ class LocalModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        with open(weights_file, "rb") as file:
-            crc = 0
-            while block := file.read(1 << 20):
-                crc = zlib.crc32(block, crc)
         try:
+            with open(weights_file, "rb") as file:
+                crc = 0
+                while block := file.read(1 << 20):
+                    crc = zlib.crc32(block, crc)
             self._session = onnxruntime.InferenceSession(weights_file, options, providers=["CPUExecutionProvider"])
             self._inputs = [given.name for given in self._session.get_inputs()]
             self._tokenizer = Tokenizer.from_file(tokenizer_file)
@@ -49,9 +51,7 @@ class LocalModel:
             self.dimensions = int(self._states([]).shape[1])
         except Exception as error:  # Neither library has a narrower base class.
             folder = os.path.dirname(tokenizer_file)
-            raise RunarError(
-                f"The model in {folder} does not load ({type(error).__name__}); delete it, then run `runar reindex`."
-            ) from None
+            raise RunarError(f"The model in {folder} does not load ({type(error).__name__}); {remedy}.") from None
         self.name = f"{REPOSITORY if crc == _MINILM_CRC else f'onnx:{crc:08x}'}#{_RECIPE}"
 
     def embed_notes(self, notes: Sequence[tuple[str, str]]) -> list[list[Chunk]]:

@@ -1,0 +1,103 @@
+"""`review`: one key for each thing that waits for a person."""
+
+import difflib
+import sys
+
+import click
+
+from runar_core.cli.output import COUNT, json_option, one_line, plain, print_json, print_table, say, warn
+from runar_core.cli.showing import card
+from runar_core.errors import RunarError
+from runar_core.memory import review as reviews
+from runar_core.memory.gate import Gate
+from runar_core.memory.memory import Memory
+from runar_core.memory.review import Item
+from runar_core.memory.stored import Stored, short_id
+
+_COLOURS = {"-": "red", "+": "green"}
+
+
+@click.command()
+@click.option("--limit", type=COUNT, default=50, show_default=True, help="The most of each kind.")
+@click.option("-p", "--project", help="One project and global, rather than all.")
+@json_option
+def review(limit: int, project: str | None, as_json: bool) -> None:
+    """Go through holds, conflicts, contradictions, proposals and near-duplicates."""
+    with Memory() as memory:
+        items = reviews.queue(Gate.of(memory, project, everywhere=True), limit)
+        if as_json:
+            print_json({"items": list(map(_described, items))})
+        elif not items:
+            say("Nothing waits for review.")
+        elif sys.stdin.isatty():
+            _walk(memory, items)
+        else:
+            rows = [
+                (item.kind, short_id(memory, item.stored.id), (item.stored.entry.title, item.why)) for item in items
+            ]
+            print_table(("Kind", "ID", "Title"), rows, wide=("Title",))
+            warn("Run it at a terminal to answer them.")
+
+
+def _described(item: Item) -> dict[str, object]:
+    stored = item.stored
+    facts = {"kind": item.kind, "why": item.why, "id": stored.id, "title": stored.entry.title}
+    return {**facts, "entry": stored.exported(), "other": item.other and item.other.exported()}
+
+
+def _walk(memory: Memory, items: list[Item]) -> None:
+    for number, item in enumerate(items, 1):
+        if reviews.is_stale(memory, item):
+            continue
+        click.secho(one_line(f"{number}/{len(items)} {item.kind}. {item.why}"), bold=True)
+        _show(item)
+        choices = {choice.key: choice for choice in item.choices}
+        say("  ".join([*(f"[{key}] {choice.label}" for key, choice in choices.items()), "[s] skip", "[q] quit"]))
+        while (key := click.getchar().lower()) not in (*choices, "s", "q"):
+            pass
+        if key == "q":
+            return
+        try:
+            if key in choices:
+                choices[key].carry_out()
+            say(f"{choices[key].label.capitalize() + ': done' if key in choices else 'Skipped'}.\n")
+        except RunarError as error:
+            warn(str(error))
+    say("That was all.")
+
+
+def _show(item: Item) -> None:
+    if item.other is None:
+        say(_revealed(card(item.stored)))
+    elif item.kind in ("contradiction", "duplicate"):
+        say(f"1: {card(item.stored)}\n\n2: {card(item.other)}")
+    elif item.kind == "conflict":
+        _diff(item.stored, item.other, "1: current", "2: lost")
+    else:
+        _diff(item.other, item.stored, "verified", "proposed")
+
+
+def _revealed(text: str) -> str:
+    """Invisible characters are a way to hide instructions from the very person who reviews them."""
+    return "".join(letter if letter.isprintable() or letter.isspace() else ascii(letter)[1:-1] for letter in text)
+
+
+def _diff(before: Stored, after: Stored, *names: str) -> None:
+    def lines(stored: Stored) -> list[str]:
+        entry = stored.entry
+        facts = {
+            "type": entry.type,
+            "tags": ", ".join(entry.tags),
+            "paths": ", ".join(entry.paths),
+            "reason": entry.reason,
+        }
+        listed = [f"{name}: {value}" for name, value in facts.items() if value] + ["(forgotten)"] * entry.forgotten
+        return "\n".join((entry.title, *listed, "", entry.content)).splitlines()
+
+    labels = [
+        f"{name}, by {one.entry.updated_by or one.entry.author}"
+        for name, one in zip(names, (before, after), strict=True)
+    ]
+    for line in difflib.unified_diff(lines(before), lines(after), labels[0], labels[1], n=10**6, lineterm=""):
+        if not line.startswith("@@"):
+            click.secho(plain(_revealed(line)), fg=_COLOURS.get(line[0]))

@@ -1,0 +1,1 @@
+"""What is made of memory for a reader: briefings, hand-overs, answers and reports."""

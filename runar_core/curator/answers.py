@@ -1,0 +1,30 @@
+"""Answering a question with the passages that bear on it, and no language model."""
+
+from typing import Any
+
+from runar_core.curator.quoting import NOTICE, brief, shortened
+from runar_core.errors import RunarError
+from runar_core.memory import edges
+from runar_core.memory.gate import Gate
+from runar_core.search.filters import Filters
+
+_CITATIONS = 5
+_WITHIN = 0.2
+"""How far below the best score a passage may be and still be part of the answer."""
+
+
+def ask(gate: Gate, question: str, *, embed_for_s: float = 0) -> dict[str, Any]:
+    from runar_core.search.searching import search
+
+    if not question.strip():
+        raise RunarError("There is no question; give one.")
+    found = search(gate, question, Filters(), _CITATIONS, embed_for_s=embed_for_s)
+    citations = [
+        brief(hit.stored, 0)
+        | {"passage": hit.snippet, "reason": shortened(hit.stored.entry.reason, 240) or None}
+        | {"disputedBy": [link.other.id for link in edges.links_of(gate, hit.stored) if link.type == "contradicts"][:3]}
+        for hit in found.hits
+        if hit.score >= found.hits[0].score - _WITHIN
+    ]
+    answer = f"These passages bear on it, best first. {NOTICE}" if citations else "Nothing is known about that."
+    return {"known": bool(citations), "answer": answer, **found.heading(), "citations": citations}

@@ -1,0 +1,159 @@
+"""What an agent should know as it starts, by value, within a budget."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from runar_core.curator import presence
+from runar_core.curator.handover import hand_overs
+from runar_core.curator.quoting import NOTICE, line, quoted, reference
+from runar_core.memory import dates, events, reading, versions
+from runar_core.memory.gate import Gate
+from runar_core.memory.learning import merit
+from runar_core.memory.sessions import Work
+from runar_core.memory.stored import Stored
+from runar_core.search.terms import STOP_WORDS, phrase, words
+
+MAX_CHARACTERS = 6_000
+_FOOTER_ROOM = 330
+_CANDIDATES = 40
+_BINDING = ("rule", "business-rule", "decision", "architecture", "preference")
+_USEFUL = (*_BINDING, "pattern", "bug", "workflow", "context", "plan")
+_BRANCH_NOISE = frozenset(("main", "master", "trunk", "develop", "feature", "feat", "fix", "bugfix", "chore", "wip"))
+
+RULES, HERE, OPEN, ACTIVE, LOST, SESSIONS, OTHER = SECTIONS = (
+    "Verified rules and decisions",
+    "About this branch and its changed files",
+    "Open hand-overs (muninn_continue takes one up)",
+    "Also at work",
+    "Your edits that lost a conflict (`runar review`)",
+    "Recent sessions",
+    "Other knowledge",
+)
+# What a section's first item is worth, and how much of that each further one keeps.
+_VALUES = {
+    RULES: (10, 0.9),
+    HERE: (9, 0.85),
+    OPEN: (9, 0.7),
+    ACTIVE: (9, 0.7),
+    LOST: (9, 0.6),
+    SESSIONS: (5, 0.8),
+    OTHER: (4, 0.93),
+}
+
+
+class Item(NamedTuple):
+    value: float
+    section: str
+    text: str
+
+
+def briefing(gate: Gate, project: str, session_count: int = 3) -> str:
+    here = presence.here(gate)
+    on_branch = f" on branch {quoted(here.branch, 80)}" if here.branch else ""
+    head = f"# Team memory for {quoted(project, 200)}{on_branch}\n{NOTICE}\n{presence.freshness(gate, project)}"
+    lines = _entry_lines(gate, here) | _session_lines(gate, here, session_count) | {LOST: _lost_lines(gate)}
+    items = [
+        Item(_VALUES[section][0] * _VALUES[section][1] ** place, section, text)
+        for section in SECTIONS
+        for place, text in enumerate(lines[section])
+    ]
+    room = MAX_CHARACTERS - len(head) - _FOOTER_ROOM
+    shown: dict[str, list[str]] = {}
+    left_out: Counter[str] = Counter()
+    for item in sorted(items, key=lambda item: -item.value):
+        cost = len(item.text) + 1 + (0 if item.section in shown else len(item.section) + 5)
+        if cost <= room and not left_out[item.section]:
+            room -= cost
+            shown.setdefault(item.section, []).append(item.text)
+        else:
+            left_out[item.section] += 1
+    parts = ["\n".join((f"## {section}", *shown[section])) for section in SECTIONS if section in shown]
+    counts = ", ".join(
+        f"{count} from {section.partition(' (')[0].lower()}" for section, count in left_out.items() if count
+    )
+    footer = f"Left out: at least {counts}." if counts else "Older notes may be left out."
+    footer = f"{footer} muninn_search finds more, and muninn_get reads one whole."
+    return "\n\n".join((head, *parts, footer if parts else "Nothing current is remembered here yet."))
+
+
+def _entry_lines(gate: Gate, here: presence.Here) -> dict[str, list[str]]:
+    groups = {
+        RULES: reading.of_types(gate, _BINDING, _CANDIDATES, verified=True),
+        HERE: reading.about_paths(gate, here.files, _CANDIDATES // 2) + _about_branch(gate, here.branch),
+        OTHER: reading.of_types(gate, _USEFUL, _CANDIDATES // 2) + reading.newest(gate, None, _CANDIDATES // 2),
+    }
+    relevant = {stored.id for stored in groups[HERE]}
+    seen: set[str] = set()
+    lines = {}
+    for section, entries in groups.items():
+        entries = list({stored.id: stored for stored in entries if stored.id not in seen}.values())
+        seen.update(stored.id for stored in entries)
+        worth = {
+            stored.id: merit(stored.entry, standing) + (stored.id in relevant) + 0.3 * (stored.entry.type in _USEFUL)
+            for stored, standing in zip(entries, events.standings(gate.memory, entries), strict=True)
+            if standing.layer != "archival" and stored.entry.type in (*_USEFUL, "note", "tech-debt", "icebox")
+            if not stored.entry.replaces and stored.entry.source != "scout"
+        }
+        ranked = sorted((stored for stored in entries if stored.id in worth), key=lambda stored: -worth[stored.id])
+        lines[section] = [line(stored, 160 if section == OTHER else 280) for stored in ranked]
+    return lines
+
+
+def _about_branch(gate: Gate, branch: str | None) -> list[Stored]:
+    """Entries that name the branch's ticket, or have all of its words."""
+    tickets = [phrase(" ".join(words(ticket))) for ticket in re.findall(r"[A-Za-z]+-\d+", branch or "")]
+    named = words(re.sub(r"[A-Za-z]+-\d+", " ", (branch or "").rpartition("/")[2]).lower())
+    telling = [phrase(word) for word in named if word not in STOP_WORDS and word not in _BRANCH_NOISE]
+    match = " OR ".join([*tickets, *([f"({' AND '.join(telling)})"] if telling else [])])
+    return reading.newest_matching(gate, match, 8) if match else []
+
+
+def _session_lines(gate: Gate, here: presence.Here, session_count: int) -> dict[str, list[str]]:
+    now_us = gate.memory.replica.now_us()
+
+    def about(work: Work, **texts: str | None) -> str:
+        session = work.session
+        branch = f" on {quoted(session.branch, 60)}" if session.branch else ""
+        said = "".join(f" {name} {quoted(text, 240)}" for name, text in texts.items() if text)
+        who = quoted(session.author, 40) + " (you, elsewhere)" * (
+            session.author == gate.memory.author and work in active
+        )
+        return f"- [session {reference(work.id)}; {who}{branch}, {dates.age(session.last_seen, now_us)}]{said}"
+
+    active = presence.others_at_work(gate)
+    overlaps = {work.id: ", ".join(presence.overlap(work, here.files)[:10]) for work in active}
+    past = [(work, is_open) for work, is_open in hand_overs(gate) if work not in active]
+    still_open = sorted(
+        (work for work, is_open in past if is_open), key=lambda work: work.session.branch != here.branch
+    )
+    closed = [work for work, is_open in past if not is_open][: max(0, session_count)]
+    return {
+        OPEN: [
+            about(
+                w,
+                goal=w.session.goal,
+                done=w.session.summary,
+                next=w.session.next_action,
+                blocked="; ".join(w.session.blockers),
+            )
+            for w in still_open
+        ],
+        ACTIVE: [
+            about(work, goal=work.session.goal, OVERLAPS=overlaps[work.id])
+            for work in sorted(active, key=lambda work: not overlaps[work.id])
+        ],
+        SESSIONS: [about(work, done=work.session.summary) for work in closed],
+    }
+
+
+def _lost_lines(gate: Gate) -> list[str]:
+    """Only the entry is named: the losing text has not been through the gate."""
+    memory = gate.memory
+
+    def winners() -> list[Stored]:
+        conflicts = versions.open_conflicts(memory, gate.scopes)
+        writers = ((conflict.winner, Stored.of(conflict.loser).entry) for conflict in conflicts)
+        return gate.passing(list({row for row, lost in writers if (lost.updated_by or lost.author) == memory.author}))
+
+    return [line(stored, 0) for stored in gate.remembered("lost", winners)]

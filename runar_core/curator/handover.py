@@ -1,0 +1,115 @@
+"""Where a piece of work stands, so that another agent can take it up."""
+
+from typing import Any
+
+from runar_core.curator import presence
+from runar_core.curator.quoting import NOTICE, brief, shortened
+from runar_core.memory import dates, edges, reading, sessions
+from runar_core.memory.gate import Gate
+from runar_core.memory.scopes import project_of
+from runar_core.memory.sessions import Work
+from runar_core.memory.stored import Stored
+from runar_core.search.filters import Filters
+
+OPEN_FOR_US = 30 * 86_400 * 10**6
+_TRUNKS = (None, "main", "master", "trunk", "develop")
+_RECENT = 60
+_EARLIER = 5
+_DECIDED = ("decision", "rule", "business-rule", "architecture")
+_DEFERRED = ("icebox", "tech-debt", "plan")
+
+
+def hand_overs(gate: Gate) -> list[tuple[Work, bool]]:
+    """Recent sessions that left word and are not at work, newest first, and whether each is still open.
+
+    One is closed by a later session that continued it, or that ended on the same feature branch.
+    """
+    now_us = gate.memory.replica.now_us()
+    recent = sessions.select(gate, "has_summary", _RECENT)
+    oldest = dates.from_us(now_us - OPEN_FOR_US)
+    taken_up = {work.session.continues for work in recent}
+    branches: set[str | None] = set()
+    found = []
+    for work in recent:
+        session = work.session
+        if (work.row.scope, work.id) != gate.memory.conversation.session:
+            unfinished = bool(session.next_action or session.blockers or session.status != "completed")
+            overtaken = work.id in taken_up or (session.branch in branches and session.branch not in _TRUNKS)
+            found.append((work, unfinished and not overtaken and session.last_seen >= oldest))
+        branches.add(session.branch)
+    return found
+
+
+def resume(gate: Gate, query: str | None, session_id: str | None) -> dict[str, Any]:
+    """With neither, the open hand-over on this branch, else the newest open one, else the newest session."""
+    if session_id:
+        work: Work | None = sessions.get(gate, session_id)
+    else:
+        own = gate.memory.conversation.session
+        recent = hand_overs(gate)
+        if query:
+            matches = [work for work in sessions.matching(gate, query) if (work.row.scope, work.id) != own]
+            work = next((work for work in matches if work.session.summary), matches[0] if matches else None)
+        else:
+            branch = presence.here(gate).branch
+            work = max(recent, key=lambda one: (one[1], one[0].session.branch == branch))[0] if recent else None
+        # The work may have moved on since the session that matches best.
+        for _ in recent:
+            work = next((later for later, _ in recent if work and later.session.continues == work.id), work)
+    if work is None:
+        related = [brief(stored) for stored in _searched(gate, query)] if query else []
+        return {"found": False, "note": "No session left a hand-over for that.", "related": related}
+    gate.memory.conversation.continues = work.id
+    return card(gate, work)
+
+
+def card(gate: Gate, work: Work) -> dict[str, Any]:
+    session = work.session
+    earlier: list[Work] = []
+    while len(earlier) < _EARLIER and (before := sessions.find(gate, (earlier or [work])[-1].session.continues or "")):
+        earlier.append(before)
+    chain = [work, *earlier]
+    saved = reading.saved_in(gate, [one.id for one in chain], 30)
+    known = {stored.id: stored for stored in saved}
+    for stored in saved[:10]:
+        known |= {link.other.id: link.other for link in edges.links_of(gate, stored, "from")}
+    known |= {stored.id: stored for stored in reading.about_paths(gate, session.files_modified, 10)}
+    known |= {stored.id: stored for stored in _searched(gate, session.goal or session.summary)}
+
+    def of_types(*types: str) -> list[dict[str, Any]]:
+        return [brief(stored) for stored in known.values() if stored.entry.type in types]
+
+    others = [stored for stored in known.values() if stored.entry.type not in _DECIDED + _DEFERRED]
+    return {
+        "found": True,
+        "kind": "session",
+        "id": work.id,
+        "sessionId": work.id,
+        "projectId": project_of(work.row.scope),
+        "notice": NOTICE,
+        "author": session.author,
+        "tool": session.tool,
+        "branch": session.branch,
+        "status": session.status,
+        "lastSeen": dates.age(session.last_seen, gate.memory.replica.now_us()),
+        "goal": session.goal,
+        "summary": session.summary,
+        "nextAction": session.next_action,
+        "blockers": session.blockers,
+        "instructions": session.instructions,
+        "accomplished": session.accomplished,
+        "discoveries": session.discoveries,
+        "failedApproaches": [failed for one in chain for failed in one.session.failed_approaches],
+        "filesModified": list(dict.fromkeys(path for one in chain for path in one.session.files_modified)),
+        "decisions": of_types(*_DECIDED),
+        "deferred": of_types(*_DEFERRED),
+        "notes": [brief(stored) for stored in others if stored in saved],
+        "dependsOn": [brief(stored) for stored in others if stored not in saved],
+        "earlier": [{"sessionId": one.id, "summary": shortened(one.session.summary, 200)} for one in earlier],
+    }
+
+
+def _searched(gate: Gate, text: str | None) -> list[Stored]:
+    from runar_core.search.searching import search
+
+    return [hit.stored for hit in search(gate, text[:300], Filters(), 5).hits] if text and text[:300].strip() else []

@@ -1,0 +1,86 @@
+"""Who is working on what, and how far that can be trusted to be current."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from runar_core.curator.quoting import shortened
+from runar_core.memory import dates, sessions
+from runar_core.memory.gate import Gate
+from runar_core.memory.paths import project_path
+from runar_core.memory.sessions import Work
+from runar_core.sharing.policy import remote_of
+from runar_sync import links
+
+_MOST_UNSENT = 100
+_FILES_SHOWN = 15
+
+
+class Here(NamedTuple):
+    branch: str | None = None
+    files: Sequence[str] = ()
+
+
+def here(gate: Gate, paths: Sequence[str] = ()) -> Here:
+    """The caller's branch and changed files, if its folder belongs to the project being read."""
+    memory = gate.memory
+    named = [project_path(memory, path) for path in paths]
+    if not memory.checkout.root or (gate.scopes is not None and memory.project() not in gate.scopes):
+        return Here(None, named)
+    return Here(memory.checkout.state().branch, named or sessions.changed_files(memory))
+
+
+def others_at_work(gate: Gate) -> list[Work]:
+    """This person's other sessions included."""
+    own = gate.memory.conversation.session
+    return [work for work in sessions.active(gate) if (work.row.scope, work.id) != own]
+
+
+def overlap(work: Work, files: Sequence[str]) -> list[str]:
+    """The session's files that are among these, or under or above one of them."""
+    theirs = work.session.files_modified
+    folders, their_folders = (tuple(f"{path}/" for path in paths) for paths in (files, theirs))
+    shared = [path for path in theirs if f"{path}/".startswith(folders)]
+    return shared + [path for path in files if path.startswith(their_folders) and path not in shared]
+
+
+def freshness(gate: Gate, project: str) -> str:
+    """How old the last sync is, and what is unsent. Only entries that pass the gate are counted."""
+    replica = gate.memory.replica
+    name = remote_of(replica, project)
+    if name is None:
+        return "This project is on this machine only, so teammates' work is not here."
+    remote = links.remotes(replica)[name]
+    pulled = remote.last_pull_at and dates.age(dates.from_us(remote.last_pull_at), replica.now_us())
+    query = f"""SELECT e.rid FROM (SELECT rid AS queued FROM replica.outbox WHERE scope = :project AND NOT owned)
+        CROSS JOIN entries e ON e.rid = queued WHERE {gate.condition} LIMIT {_MOST_UNSENT}"""
+    unsent = len(gate.admit(lambda: [rid for (rid,) in gate.query(query, project=project)]))
+    return " ".join(
+        (
+            f"Last synced with {name} {pulled}." if pulled else f"Never synced with {name}.",
+            f"Unsent entries: {unsent or 'none'}{' or more' * (unsent == _MOST_UNSENT)}.",
+            *(["The last try failed; `runar sync status` says why."] if remote.last_error else []),
+        )
+    )
+
+
+def team_status(gate: Gate, project: str, paths: Sequence[str]) -> dict[str, Any]:
+    memory, mine = gate.memory, here(gate, paths)
+    now_us = memory.replica.now_us()
+    active = [
+        {
+            "sessionId": work.id,
+            "author": shortened(work.session.author, 60),
+            "you": work.session.author == memory.author,
+            "tool": shortened(work.session.tool, 40),
+            "branch": shortened(work.session.branch, 100),
+            "sameBranch": bool(mine.branch) and work.session.branch == mine.branch,
+            "goal": shortened(work.session.goal, 200),
+            "files": [shortened(path, 150) for path in work.session.files_modified[:_FILES_SHOWN]],
+            "fileCount": len(work.session.files_modified),
+            "overlap": [shortened(path, 150) for path in overlap(work, mine.files)[:_FILES_SHOWN]],
+            "lastSeen": dates.age(work.session.last_seen, now_us),
+        }
+        for work in others_at_work(gate)
+    ]
+    active.sort(key=lambda one: not one["overlap"])
+    return {"branch": mine.branch, "dataAge": freshness(gate, project), "active": active}

@@ -1,0 +1,85 @@
+"""Overviews of a project's memory: its topics, and a newcomer's report."""
+
+from typing import Any
+
+from runar_core.curator.handover import hand_overs
+from runar_core.curator.quoting import NOTICE, line, quoted, reference, shortened
+from runar_core.memory import reading
+from runar_core.memory.gate import Gate
+
+MAX_REPORT_CHARACTERS = 9_500
+_TOPICS = 25
+_CHAPTERS = {
+    "How it is built": ("architecture", "context"),
+    "Rules to keep": ("rule", "business-rule", "preference"),
+    "Decisions, and why": ("decision",),
+    "Ways of working": ("pattern", "workflow"),
+    "Bugs that taught something": ("bug",),
+    "Debt and plans": ("tech-debt", "plan", "icebox"),
+    "Recent notes": ("note",),
+}
+_ENTRIES_A_CHAPTER = 12
+
+
+def topics(gate: Gate) -> dict[str, Any]:
+    """The most used tags, first parts of topic keys, and top folders, with the counts by type."""
+
+    def most(expression: str, source: str) -> dict[str, int]:
+        query = f"""SELECT {expression} AS topic, count(DISTINCT e.rid) FROM {source}
+            WHERE topic IS NOT NULL AND {gate.condition} GROUP BY topic ORDER BY 2 DESC, 1 LIMIT {_TOPICS}"""
+        return {shortened(topic, 60): count for topic, count in gate.query(query)}
+
+    def count() -> dict[str, Any]:
+        counts = reading.stats(gate)
+        key = "replace(topic_key, ':', '/') || '/'"
+        return {
+            "entries": counts["entries"],
+            "byType": counts["byType"],
+            "tags": most("value", "entries e, json_each(e.tags)"),
+            "topicKeys": most(f"substr({key}, 1, instr({key}, '/') - 1)", "entries e"),
+            "folders": most("substr(path, 1, instr(path || '/', '/') - 1)", "entry_paths JOIN entries e USING (rid)"),
+        }
+
+    return gate.remembered("topics", count)
+
+
+def onboarding(gate: Gate, project: str) -> str:
+    """Markdown. Each chapter gets its next entry in turn, verified ones first, while there is room."""
+    overview = topics(gate)
+    if not overview["entries"]:
+        return f"Nothing is remembered about {quoted(project, 200)} yet."
+    main_topics = ", ".join(quoted(name, 40) for name in [*overview["tags"], *overview["folders"]][:12])
+    head = f"# Getting started on {quoted(project, 200)}\n{NOTICE}\n\nEntries: {overview['entries']:,}."
+    head += f" Main topics: {main_topics}." if main_topics else ""
+
+    def chapters() -> dict[str, list[str]]:
+        lines = {}
+        for title, types in _CHAPTERS.items():
+            entries = [
+                stored
+                for verified in (True, False)
+                for stored in reading.of_types(gate, types, _ENTRIES_A_CHAPTER, verified=verified)
+            ]
+            lines[title] = [line(stored, 220) for stored in entries if not stored.entry.replaces]
+        return lines
+
+    waiting = gate.remembered("chapters", chapters) | {
+        "Work in progress": [
+            f"- [session {reference(work.id)}; {quoted(work.session.author, 40)}] "
+            f"{quoted(work.session.goal or work.session.summary, 200)} next {quoted(work.session.next_action, 200)}"
+            for work, is_open in hand_overs(gate)
+            if is_open
+        ]
+    }
+    room = MAX_REPORT_CHARACTERS - len(head) - sum(len(title) + 6 for title in waiting) - 120
+    shown: dict[str, list[str]] = {title: [] for title in waiting}
+    for place in range(_ENTRIES_A_CHAPTER):
+        for title, lines in waiting.items():
+            if len(shown[title]) == place < len(lines) and len(lines[place]) < room:
+                shown[title].append(lines[place])
+                room -= len(lines[place]) + 1
+    listed = sum(len(lines) for title, lines in shown.items() if title in _CHAPTERS)
+    rest = [f"Left out: {overview['entries'] - listed:,} entries, which a search finds."] * (
+        overview["entries"] > listed
+    )
+    return "\n\n".join((head, *("\n".join((f"## {title}", *lines)) for title, lines in shown.items() if lines), *rest))

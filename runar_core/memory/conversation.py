@@ -1,0 +1,15 @@
+"""What one process remembers between its calls."""
+
+from typing import Any
+
+
+class Conversation:
+    def __init__(self) -> None:
+        self.session: tuple[str, str] | None = None
+        """The scope and id of the session that it started."""
+        self.continues: str | None = None
+        """The session whose work it took up."""
+        self.saves = 0
+        self.events: set[tuple[tuple[str, str, str], str]] = set()
+        self.remembered: dict[object, Any] = {}
+        self.remembered_at: tuple[int, int | None] = (0, None)

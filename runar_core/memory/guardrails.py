@@ -1,0 +1,62 @@
+"""What an agent may not save. Each refusal says what to do instead."""
+
+import os
+from collections.abc import Sequence
+
+from runar_core.errors import RunarError
+from runar_core.memory.memory import Memory
+from runar_core.memory.records import Entry
+
+IGNORE_FILE = ".runarignore"
+
+
+def check_agent_write(memory: Memory, entry: Entry, before: Entry | None = None) -> None:
+    """`before` is the version being changed; what that already had is not held against the change."""
+    if not memory.agent:
+        return
+    if (
+        entry.type == "decision"
+        and not entry.reason
+        and not (before and before.type == "decision" and not before.reason)
+    ):
+        raise RunarError("A decision needs its reason; add `reason`, or save it as a note.")
+    added = [path for path in entry.paths if not before or path not in before.paths]
+    if excluded := ignored(memory, added):
+        raise RunarError(
+            f"{excluded[0][:200]!r} is excluded by .gitignore or {IGNORE_FILE}, so it is not to be remembered; "
+            "leave out that path, and anything that you read in it."
+        )
+    cap = int(memory.home.number("RUNAR_MCP_MAX_SAVES"))
+    if memory.conversation.saves >= cap:
+        raise RunarError(
+            f"This server has saved its limit of {cap} entries; tell the person, who can restart it "
+            "or raise RUNAR_MCP_MAX_SAVES."
+        )
+    memory.conversation.saves += 1
+
+
+def ignored(memory: Memory, paths: Sequence[str], *, by_git: bool = True) -> list[str]:
+    """Those of these paths, from the repository's root, that it excludes."""
+    root = memory.checkout.root
+    inside = [path for path in paths if not os.path.isabs(path) and path.split("/")[0] not in ("..", ".")]
+    if not root or not inside:
+        return []
+    # A folder that no longer exists matches `name/` only if it is written so.
+    forms = [
+        form
+        for path in inside
+        for form in (path, path + "/")
+        if not os.path.isfile(os.path.join(root, path)) or form == path
+    ]
+    excluded = set()
+    if by_git:
+        listed = memory.checkout.git(
+            "-C", root, "check-ignore", "-z", "--stdin", given="\0".join(f"./{f}" for f in forms)
+        )
+        excluded = {path.removeprefix("./") for path in (listed or "").split("\0")}
+    if os.path.isfile(ignore_file := os.path.join(root, IGNORE_FILE)):
+        from pathspec import GitIgnoreSpec
+
+        with open(ignore_file, encoding="utf-8-sig") as lines:
+            excluded.update(map(str, GitIgnoreSpec.from_lines(lines.read().splitlines()).match_files(forms)))
+    return [path for path in inside if path in excluded or path + "/" in excluded]

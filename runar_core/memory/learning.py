@@ -1,0 +1,80 @@
+"""How memory ages and matures: pure functions of an entry, its events and the time. None of it is stored."""
+
+from typing import NamedTuple
+
+from runar_core.errors import RunarError
+from runar_core.memory import dates
+from runar_core.memory.records import Entry
+
+LAYERS = ("working", "episodic", "semantic", "archival")
+HALF_LIFE_DAYS = {"draft": 14, "emerging": 90, "stable": 365, "canonical": 730}
+_DAY_US = 86_400 * 10**6
+_WORKING_DAYS = 7
+_SEMANTIC_USES = 5
+_ARCHIVAL_BELOW = 0.1
+NEAR_TIE = 0.01
+"""The most that trust, feedback and freshness can add to a search score, or take from it."""
+
+
+class Usage(NamedTuple):
+    uses: int = 0
+    """Reads of the whole entry by an agent, and helpful verdicts. Being listed in a result is not a use."""
+    helpful: int = 0
+    wrong: int = 0
+    last_use_us: int = 0
+
+    @property
+    def helpful_share(self) -> float:
+        """With no verdict yet, use alone speaks for an entry as far as `stable`."""
+        verdicts = self.helpful + self.wrong
+        return self.helpful / verdicts if verdicts else 0.6
+
+
+class Standing(NamedTuple):
+    layer: str
+    maturity: str
+    strength: float
+    """1 when fresh, and half as much after each idle half-life."""
+    usage: Usage
+
+    def described(self) -> dict[str, object]:
+        uses, helpful, wrong, _ = self.usage
+        counts = {"uses": uses, "helpful": helpful, "wrong": wrong}
+        return {"layer": self.layer, "maturity": self.maturity, "strength": round(self.strength, 2), **counts}
+
+
+def standing(entry: Entry, usage: Usage, now_us: int) -> Standing:
+    usage = usage._replace(uses=usage.uses + max(0, entry.access_count))
+    age_days = (now_us - _moment_us(entry.created_at)) / _DAY_US
+    idle_days = max(0, now_us - max(_moment_us(entry.updated_at), usage.last_use_us)) / _DAY_US
+    maturity = _maturity(usage, age_days, entry.verified)
+    strength = 1.0 if entry.verified else 0.5 ** (idle_days / HALF_LIFE_DAYS[maturity])
+    if strength < _ARCHIVAL_BELOW:
+        layer = "archival"
+    elif entry.verified or usage.uses >= _SEMANTIC_USES:
+        layer = "semantic"
+    else:
+        layer = "working" if age_days < _WORKING_DAYS else "episodic"
+    return Standing(layer, maturity, strength, usage)
+
+
+def merit(entry: Entry, standing: Standing) -> float:
+    """From -1 to 1: what sets apart entries that are equally relevant."""
+    usage = standing.usage
+    feedback = (usage.helpful - usage.wrong) / (usage.helpful + usage.wrong + 1)
+    return 0.4 * entry.verified + 0.4 * feedback + 0.2 * standing.strength - 0.6 * (feedback < 0)
+
+
+def _maturity(usage: Usage, age_days: float, verified: bool) -> str:
+    if usage.uses >= 30 and usage.helpful_share >= 0.8 and age_days >= 30 and verified:
+        return "canonical"
+    if usage.uses >= 10 and usage.helpful_share >= 0.6 and age_days >= 7:
+        return "stable"
+    return "emerging" if usage.uses >= 3 and usage.helpful_share >= 0.4 else "draft"
+
+
+def _moment_us(date: str) -> int:
+    try:
+        return dates.to_us(date)
+    except RunarError:
+        return 0
