@@ -49,15 +49,17 @@ def _folded(text: str) -> str:
 
 
 def _hits(content: str, terms: list[str]) -> list[tuple[int, str]]:
-    """Where each term starts a word."""
+    """Where each term starts a word. One of a letter or two must be the whole word."""
     folded = _folded(content)
     hits = []
     for term in terms:
         stem = _stem(term)
-        at = -1
+        at, short = -1, len(stem) < 3 and stem.isascii()
         for _ in range(_MAX_HITS_A_TERM):
             if (at := folded.find(stem, at + 1)) < 0:
                 break
+            if short and content[at + len(stem) : at + len(stem) + 1].islower():
+                continue
             if not (folded[at - 1 : at].isalpha() and content[at : at + 1].islower()):
                 hits.append((at, term))
     return sorted(hits)

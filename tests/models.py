@@ -1,0 +1,61 @@
+"""The real embedding model, fetched once, and ways to give a machine this or another model."""
+
+import os
+
+import pytest
+
+from runar_core.home import Home
+from runar_core.memory.gate import Gate
+from runar_core.search import embedding
+from runar_core.search.filters import Filters
+from runar_core.search.models import files
+from runar_core.search.models.choice import ModelChoice
+from runar_core.search.searching import search
+from tests.conftest import CACHE
+
+MODEL_FOLDER = os.path.join(CACHE, "models", "all-MiniLM-L6-v2")
+LOCAL = {"RUNAR_EMBEDDINGS": "local", "RUNAR_MODEL_DIR": MODEL_FOLDER}
+
+
+class _Settings(Home):
+    def __init__(self, settings):
+        super().__init__()
+        self._settings = settings
+
+    def setting(self, key, default=""):
+        return self._settings.get(key, default)
+
+
+def choice_of(settings):
+    """For `machine.memory(models=...)`, which does not read `machine.settings`."""
+    return ModelChoice(_Settings(settings))
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    """The real model, for `machine.memory(models=minilm)`."""
+    files.fetch(MODEL_FOLDER)
+    return choice_of(LOCAL)
+
+
+def use_model(machine):
+    """Gives the machine's commands the real model. The test must ask for `minilm`, which fetches it."""
+    machine.settings |= LOCAL
+    return machine
+
+
+def lacking(memory):
+    return len(embedding.lacking(memory, memory.models.get()))
+
+
+def embed_all(memory):
+    model = memory.models.get()
+    return embedding.embed(memory, model, embedding.lacking(memory, model), batch=64)
+
+
+def searched(memory, query, limit=10, **filters):
+    return search(Gate.of(memory, "shop"), query, Filters(**filters), limit)
+
+
+def found(memory, query, limit=10, **filters):
+    return [hit.stored.id for hit in searched(memory, query, limit, **filters).hits]
