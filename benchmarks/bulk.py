@@ -1,9 +1,11 @@
 """Times import, push and bootstrap as whole commands, beside PouchDB and a bare COPY."""
 
+import json
 import os
 import shutil
 import statistics
 import sys
+from collections import deque
 
 from benchmarks.harness import (
     PROJECT,
@@ -12,7 +14,6 @@ from benchmarks.harness import (
     bare_python_s,
     check,
     median_s,
-    notes,
     private_store,
     scratch,
     show,
@@ -58,11 +59,11 @@ def one_round(folder, url, workspace, file, count, probe):
     return runs, small
 
 
-def measure(folder, url, texts, count, rounds, peer):
+def measure(folder, url, options, count, rounds, peer):
     """The median rate of each step."""
-    file = write_notes(folder / "notes.jsonl", texts, count)
-    for probe in notes(texts, count):  # noqa: B007
-        pass
+    file = write_notes(folder / "notes.jsonl", options.texts, count, options.ordered_ids)
+    with file.open(encoding="utf-8") as lines:
+        probe = json.loads(deque(lines, maxlen=1)[0])
     results, peer_results = [], []
     for number in range(rounds):
         results.append(one_round(folder, url, f"bench_{count}_{number}", file, count, probe))
@@ -92,12 +93,13 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[50_000, 500_000])
     parser.add_argument("--rounds", type=int, default=3, help="at the first size; the others get one")
+    parser.add_argument("--ordered-ids", action="store_true", help="rather than random ones; PouchDB's best case")
     options = parser.parse_args()
     with scratch() as folder, private_store(folder) as url:
         first, *larger = options.sizes
-        base = measure(folder, url, options.texts, first, options.rounds, options.peers)
+        base = measure(folder, url, options, first, options.rounds, options.peers)
         for count in larger:
-            for step, rate in measure(folder, url, options.texts, count, 1, None).items():
+            for step, rate in measure(folder, url, options, count, 1, None).items():
                 show(f"{step} rate against that at {first:,}", f"{rate / base[step]:.2f}", "at least 0.67")
 
 

@@ -122,9 +122,17 @@ def notes(texts, count, seed=1):
             yield {"id": id, "title": " ".join(stretch[:cut].split()), "content": stretch[cut + 1 :]}
 
 
-def write_notes(path, texts, count):
+def distinct_notes(texts, count, seed=1):
+    """For saving over MCP, which refuses a title that it has already."""
+    by_title = {note["title"]: note for note in notes(texts, count * 5 // 4, seed)}
+    check(len(by_title) >= count, f"{texts} has too few titles")
+    return list(by_title.values())[:count]
+
+
+def write_notes(path, texts, count, ordered_ids=False):
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(note) + "\n" for note in notes(texts, count))
+        for number, note in enumerate(notes(texts, count)):
+            file.write(json.dumps(note | ({"id": str(uuid.UUID(int=number))} if ordered_ids else {})) + "\n")
     return path
 
 

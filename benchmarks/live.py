@@ -14,7 +14,7 @@ from benchmarks.harness import (
     Laptop,
     argument_parser,
     check,
-    notes,
+    distinct_notes,
     private_store,
     scratch,
     show,
@@ -52,7 +52,7 @@ def latency(folder, url, options):
         laptops = [stack.enter_context(syncing(folder, name, url, "latency")) for name in ("writer", "reader")]
         writer, reader = (stack.enter_context(muninn(laptop)) for laptop in laptops)
         samples = []
-        for note in notes(options.texts, SAMPLES + 1):
+        for note in distinct_notes(options.texts, SAMPLES + 1):
             start = time.perf_counter()
             saved = writer.call("muninn_save", title=note["title"], content=note["content"], projectId=PROJECT)
             while saved["status"] != "held" and not reader.attempt("muninn_get", id=saved["id"], projectId=PROJECT):
@@ -87,7 +87,7 @@ def slow_link(folder, url, options):
 def crowd(folder, url, options):
     """Each replica has a real daemon. Threads of this process write to all of them at once."""
     count, each = options.replicas, 20
-    texts = list(notes(options.texts, count * each))
+    texts = distinct_notes(options.texts, count * each)
 
     def write(number):
         with Memory(Home(laptops[number].home)) as memory:
@@ -134,7 +134,7 @@ def saving_under_load(folder, url, options):
     source.run("sync", "init", url, "--workspace", "load", "--manual", "--share", PROJECT)
     source.run("sync", "push")
     busy.run("sync", "init", url, "--workspace", "load", "--manual")
-    fresh = iter(list(notes(options.texts, 20_000, seed=2)))
+    fresh = iter(distinct_notes(options.texts, 10_000, seed=2))
     os.sync()
     with muninn(busy) as server:
         server.call("muninn_save", title="warm-up", content="", projectId="other")

@@ -13,6 +13,7 @@ from benchmarks.harness import (
     Laptop,
     argument_parser,
     check,
+    distinct_notes,
     median_s,
     notes,
     read_lines,
@@ -73,7 +74,7 @@ def hybrid_search_s(server, queries):
 
 def side_by_side(folder, options, new_laptop, queries):
     """The peer's median search, if it ran."""
-    laptop, texts = new_laptop("small"), list(notes(options.texts, NOTES))
+    laptop, texts = new_laptop("small"), distinct_notes(options.texts, NOTES)
     with muninn(laptop) as server:
         saves = ({"title": note["title"], "content": note["content"], "projectId": PROJECT} for note in texts)
         save_s = median_call_s(server, "muninn_save", saves)

@@ -17,6 +17,7 @@ from runar_core.memory.writing import Changes
 from runar_core.search import embedding
 from runar_core.search.corpus import Corpus
 from runar_core.search.models.files import find_files
+from runar_core.search.models.model import Asked
 from runar_core.search.vectors import Vectors
 from tests.models import MODEL_FOLDER, embed_all, found, lacking, minilm, searched, use_model  # noqa: F401
 from tests.waiting import wait_until
@@ -386,4 +387,4 @@ def test_the_sign_bit_shortlist_agrees_with_exact_cosine():
         slots = vectors.shortlist(query, allowed)
         assert allowed[slots].all() and len(slots) < count / 5
         assert set(np.argsort(-exact * allowed)[:10]) <= set(slots)
-        assert vectors.similarities(query, slots)[0] == pytest.approx(exact[slots], abs=0.005)
+        assert vectors.similarities(Asked(query), slots)[0] == pytest.approx(exact[slots], abs=0.005)

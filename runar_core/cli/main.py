@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -90,6 +91,9 @@ def main() -> None:
     apsw.shutdown()
     apsw.config(apsw.SQLITE_CONFIG_MEMSTATUS, False)
     apsw.initialize()
+    if sys.argv[1:3] != ["sync", "run"]:
+        # Search multiplies small matrices, for which a pool of spinning threads costs more than it gives.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # A thread that comes back from SQLite or the network should not wait 5 ms for its turn.
     sys.setswitchinterval(0.0005)
     if isinstance(sys.stdout, io.TextIOWrapper):

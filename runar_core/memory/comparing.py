@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import NamedTuple
 
 from runar_core.memory.records import Entry
@@ -47,8 +48,10 @@ def compare(first: Entry, second: Entry) -> Likeness | None:
     return Likeness("similar", "their titles are alike") if _overlap(*titles) >= 0.6 else None
 
 
+@lru_cache(64)
 def _tokens(text: str) -> list[str]:
-    text = re.sub(r"\bcan['\u2019]t|\bwon['\u2019]t|n['\u2019]t\b", " not", text[: 12 * _MAX_TOKENS].lower())
+    text = text[: 12 * _MAX_TOKENS].lower().replace("\u2019", "'")
+    text = text.replace("can't", "not").replace("won't", "not").replace("n't", " not")
     return [token for token in _TOKEN.findall(text) if token not in _FILLER][:_MAX_TOKENS]
 
 

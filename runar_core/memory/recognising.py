@@ -6,6 +6,7 @@ from runar_core.errors import RunarError
 from runar_core.memory.gate import Gate
 from runar_core.memory.records import ENTRIES, Entry
 from runar_core.memory.stored import Stored
+from runar_core.search.similar import Neighbours
 from runar_core.search.terms import phrase, words
 from runar_sync.row import Row
 
@@ -33,11 +34,10 @@ def with_topic(gate: Gate, scopes: list[str], key: str, id: str) -> Row | None:
     return next((loaded[rid].row for rid in rids[::-1] if rid in loaded and loaded[rid].row.scope in scopes), None)
 
 
-def with_text(gate: Gate, scopes: list[str], entry: Entry) -> Row | None:
-    """Refuses an agent's entry that has a known title and other content: it means to update that one."""
+def _namesakes(gate: Gate, entry: Entry) -> list[Stored]:
     title, content = words(entry.title)[:_TITLE_WORDS], words(entry.content[:400])[:-1][:_TITLE_WORDS]
     if not title and not content:
-        return None
+        return []
     match = f"title: ^{phrase(' '.join(title))}" if title else f"content: ^{phrase(' '.join(content))}"
     query = f"""
         SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
@@ -48,7 +48,13 @@ def with_text(gate: Gate, scopes: list[str], entry: Entry) -> Row | None:
     found = gate.admit(
         lambda: [rid for (rid,) in gate.query(query, match=match, title=entry.title, content=entry.content)]
     )
-    titled = [stored for stored in found.values() if stored.row.scope in scopes and stored.entry.title == entry.title]
+    return list(found.values())
+
+
+def with_text(gate: Gate, scopes: list[str], entry: Entry, near: Neighbours) -> Row | None:
+    """Refuses an agent's entry that has a known title and other content: it means to update that one."""
+    found = near.entries if near.has_all_namesakes else _namesakes(gate, entry)
+    titled = [stored for stored in found if stored.row.scope in scopes and stored.entry.title == entry.title]
     if same := next((stored.row for stored in titled if stored.entry.content == entry.content), None):
         return same
     if titled and gate.memory.agent:

@@ -14,7 +14,7 @@ from runar_core.memory.records import EDGES, ENTRIES
 from runar_core.memory.stored import Stored, version_name
 from runar_core.memory.writing import Changes
 from runar_core.search.filters import Filters
-from runar_core.search.similar import similar_to
+from runar_core.search.similar import neighbours, similar_among
 from runar_sync.row import COLUMNS, Row
 
 KINDS = ("held", "conflict", "contradiction", "proposal", "duplicate")
@@ -136,7 +136,8 @@ def _pairs(gate: Gate, limit: int) -> Iterator[Item]:
             [edge] = gate.query(f"SELECT {COLUMNS} FROM replica.rows WHERE rid = :rid", rid=rid)
             yield _pair_item(memory, "contradiction", "They seem to disagree.", first, second, Row._make(edge))
     for stored in reading.newest(gate, Filters(), _RECENT):
-        for other, (relation, why) in similar_to(gate.of_project(stored.project), stored.entry, stored.id):
+        near = neighbours(gate.of_project(stored.project), stored.entry.title)
+        for other, (relation, why) in similar_among(near.entries, stored.entry, stored.id):
             pair_id = edges.pair_id(stored, other)
             judged = pair_id in seen or edges.is_linked(memory, stored, other) or stored.entry.replaces
             if relation != "similar" and not judged and len(seen) < 2 * limit:

@@ -17,9 +17,9 @@ from runar_core.memory.memory import Memory
 from runar_core.memory.paths import project_path
 from runar_core.memory.projects import scopes_read
 from runar_core.memory.records import ENTRIES, TYPES, Entry
-from runar_core.memory.scopes import is_private, scope_of
+from runar_core.memory.scopes import GLOBAL, is_private, project_of, scope_of
 from runar_core.memory.stored import Stored, version_name
-from runar_core.search.similar import Similar, similar_to
+from runar_core.search.similar import Similar, neighbours, similar_among
 from runar_core.sharing.policy import destination
 from runar_sync import history
 from runar_sync.transaction import Transaction
@@ -73,14 +73,17 @@ def save(
     fields = changes.fields(memory)
     entry = _new_entry(memory, {"title": "", **fields, "topic_key": (topic_key or "").strip() or None})
     scope = scope_of(project, private)
-    gate = Gate(memory, scopes_read(memory, project), wait=bool(entry.topic_key))
-    same_side = [other for other in scopes_read(memory, project, with_global=False) if is_private(other) == private]
+    scopes = scopes_read(memory, project)
+    gate = Gate(memory, scopes, wait=bool(entry.topic_key))
+    same_side = [other for other in scopes if is_private(other) == private]
+    same_side = [other for other in same_side if project == GLOBAL or project_of(other) != GLOBAL]
+    near = neighbours(gate, entry.title)
     if entry.topic_key:
         id = recognising.topic_id(gate, scope, entry.topic_key)
         known = recognising.with_topic(gate, same_side, entry.topic_key, id)
     else:
-        id, known = str(uuid.uuid4()), recognising.with_text(gate, same_side, entry)
-    similar = similar_to(gate, entry, known.id if known else id)
+        id, known = str(uuid.uuid4()), recognising.with_text(gate, same_side, entry, near)
+    similar = similar_among(near.entries, entry, known.id if known else id)
     with memory.replica.write() as write:
         # Read again under the lock: another process may have saved the same topic meanwhile.
         scope, id = (known.scope, known.id) if known else (scope, id)

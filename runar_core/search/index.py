@@ -14,6 +14,7 @@ from runar_core.home import Home
 from runar_core.search.changes import TABLES, Changes, read_changes
 from runar_sync import sqlite
 
+_BULK_ROWS = 500
 _TEXT_INDEXES = ("words", "parts", "session_words")
 
 
@@ -100,6 +101,10 @@ class Index:
             statement = f"INSERT INTO {table} ({columns}) VALUES {{values}}"
             sqlite.execute_values(self.db, statement, page.tables[table], rows_a_statement=1000)
         self.db.executemany("INSERT INTO session_words (rowid, words) VALUES (?, ?)", sorted(page.session_words))
+        # Merging seldom makes a bulk load quick, and merging soon makes queries quick.
+        merge_at = 16 if len(page.words) >= _BULK_ROWS else 4
+        if page.words and self.db.execute("SELECT v FROM words_config WHERE k = 'automerge'").get != merge_at:
+            self.db.execute("INSERT INTO words (words, rank) VALUES ('automerge', ?)", (merge_at,))
         # FTS5 writes a segment at the end of each statement, and whenever a rowid goes down.
         statement = "INSERT INTO words (rowid, title, content, labels) VALUES {values}"
         sqlite.execute_values(self.db, statement, sorted(page.words), rows_a_statement=len(page.words) + 1)

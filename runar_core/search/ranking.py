@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from runar_core.search.keywords import Keywords
-from runar_core.search.models.model import Floats
+from runar_core.search.models.model import Asked, Floats
 from runar_core.search.vectors import Ints, Vectors
 
 # Each signal's weight, where cosine similarity has 1.
@@ -20,9 +20,7 @@ _IDENTIFIER_THAT_SUFFICES = 0.5
 
 class Meaning(NamedTuple):
     vectors: Vectors
-    query: Floats
-    unrelated: float
-    """The cosine that counts as no similarity."""
+    asked: Asked
 
 
 class Ranking(NamedTuple):
@@ -58,7 +56,7 @@ def rank(keywords: Keywords, meaning: Meaning | None, allowed: NDArray[np.bool_]
     slots = np.flatnonzero(by_words)
     if len(slots) > (depth := max(depth, _KEYWORD_CANDIDATES)):
         slots = slots[np.argpartition(-by_words[slots], depth)[:depth]]
-    closest = meaning.vectors.shortlist(meaning.query, allowed) if meaning else also
+    closest = meaning.vectors.shortlist(meaning.asked.vector, allowed) if meaning else also
     slots = np.unique(np.concatenate((slots, closest, also)))
     signals: dict[str, Any] = {name: values[slots] for name, values in lexical.items()}
     scores, starts = by_words[slots], np.zeros(len(slots), np.int64)
@@ -68,8 +66,8 @@ def rank(keywords: Keywords, meaning: Meaning | None, allowed: NDArray[np.bool_]
         # An entry that has no vectors yet is taken to be as close as one with those words usually is.
         similarity, closeness = 0.15 + 0.45 * share, 0.15 + 0.45 * share
         if len(embedded := np.flatnonzero(meaning.vectors.chunks[slots])):
-            best, handicapped, starts[embedded] = meaning.vectors.similarities(meaning.query, slots[embedded])
-            similarity[embedded] = (best - meaning.unrelated) / (1 - meaning.unrelated)
+            best, handicapped, starts[embedded] = meaning.vectors.similarities(meaning.asked, slots[embedded])
+            similarity[embedded] = (best - meaning.asked.unrelated) / (1 - meaning.asked.unrelated)
             closeness[embedded] = similarity[embedded] + handicapped - best
         signals = {"meaning": closeness, **signals}
         scores = scores + closeness

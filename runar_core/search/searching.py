@@ -1,6 +1,7 @@
 """Answering a query."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,6 +28,10 @@ _FEW = 32
 _FEW_BUDGET_S = 1.0
 _CROWD = 50
 """So many candidates that the gate refuses may have pushed others out of the ranking."""
+
+
+_beside = ThreadPoolExecutor(1)
+"""Runs the model on a query while the keywords are matched."""
 
 
 class Hit(NamedTuple):
@@ -97,12 +102,17 @@ def search(
         if model:
             memory.models.failed(error)
         model, note = None, f"Searched by keyword only. {error}"
-    matched = keywords.match(memory.index.db, corpus, allowed, query)
-    if model:
+    rarities: Future[Callable[[str], float]] = Future()
+    # A secret in a query could match nothing stored, and must not reach another host.
+    asked = model and _beside.submit(model.embed_query, redact(text) if model.leaves_machine else text, rarities.result)
+    try:
+        matched = keywords.match(memory.index.db, corpus, allowed, query)
+        rarities.set_result(matched.weight_of)
+    finally:
+        rarities.cancel()
+    if model and asked:
         try:
-            # A secret in a query could match nothing stored, and must not reach another host.
-            embedded = model.embed_query(redact(text) if model.leaves_machine else text, matched.weight_of)
-            meaning = Meaning(corpus.vectors(model, allowed), *embedded)
+            meaning = Meaning(corpus.vectors(model, allowed), asked.result())
         except RunarError as error:
             memory.models.failed(error)
             note = f"Searched by keyword only. {error}"

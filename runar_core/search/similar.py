@@ -22,9 +22,15 @@ class Similar(NamedTuple):
         return {"id": self.stored.id, "title": self.stored.entry.title[:200], **self.likeness._asdict()}
 
 
-def similar_to(gate: Gate, entry: Entry, own_id: str) -> list[Similar]:
-    """Among the newest entries whose title has all of this one's words, or either half of them."""
-    found = words(entry.title.lower())
+class Neighbours(NamedTuple):
+    entries: list[Stored]
+    has_all_namesakes: bool
+    """Whether every entry with the very same title is sure to be among them."""
+
+
+def neighbours(gate: Gate, title: str) -> Neighbours:
+    """The newest entries whose title has all of this one's words, or either half of them."""
+    found = words(title.lower())
     terms = list(dict.fromkeys(word for word in found if word not in STOP_WORDS and not word[0].isdigit()))
     phrases = list(map(phrase, terms[:_TITLE_WORDS]))
     middle = len(phrases) // 2
@@ -41,6 +47,11 @@ def similar_to(gate: Gate, entry: Entry, own_id: str) -> list[Similar]:
         rids = matching(phrases[:middle], phrases[middle:])
         return rids + matching(phrases) if len(rids) == _CANDIDATES else rids
 
-    others = (other for other in gate.admit(choose).values() if own_id not in (other.id, other.entry.replaces))
+    entries = list(gate.admit(choose).values())
+    return Neighbours(entries, bool(phrases) and len(entries) < _CANDIDATES)
+
+
+def similar_among(entries: list[Stored], entry: Entry, own_id: str) -> list[Similar]:
+    others = (other for other in entries if own_id not in (other.id, other.entry.replaces))
     alike = [Similar(other, likeness) for other in others if (likeness := compare(entry, other.entry))]
     return sorted(alike, key=lambda similar: _ORDER.index(similar.likeness.relation))[:MAX_SIMILAR]

@@ -5,12 +5,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from runar_core.search.models.model import Floats
+from runar_core.search.models.model import Asked, Floats
 
 Ints = NDArray[np.int64]
 Array = TypeVar("Array", bound=NDArray[Any])
 
 _SHORTLIST = 500
+_SHARPNESS = 5
+_WHOLE_QUERY, _EACH_TOKEN = 0.3, 1.1
 _LATER_CHUNK_HANDICAP = 0.08
 """A long note has many chunks, and so many chances to look similar by accident."""
 
@@ -76,14 +78,20 @@ class Vectors:
             eligible &= distances <= np.searchsorted(np.bincount(distances[eligible]).cumsum(), size)
         return self._slots[:count][eligible].astype(np.int64)
 
-    def similarities(self, query: Floats, slots: Ints) -> tuple[Floats, Floats, Ints]:
-        """For slots with chunks: the best cosine, that with later chunks handicapped, and where the best starts."""
+    def similarities(self, asked: Asked, slots: Ints) -> tuple[Floats, Floats, Ints]:
+        """For slots with chunks: the best cosine, the best closeness to rank by, and where the best starts."""
         chunks, counts = self._chunks_of(slots), self.chunks[slots]
         firsts = np.cumsum(counts) - counts
-        cosines = self._codes[chunks].astype(np.float32) @ query * self._scales[chunks]
+        codes, scales = self._codes[chunks].astype(np.float32), self._scales[chunks]
+        closeness = cosines = codes @ asked.vector * scales
+        if asked.aspects:
+            # A soft minimum over the query's tokens: a note must be near all of them, and not just very near one.
+            tokens, weights = asked.aspects
+            weakest = -np.log(np.exp(codes @ tokens.T * (-_SHARPNESS * scales[:, None])) @ weights) / _SHARPNESS
+            closeness = _WHOLE_QUERY * cosines + _EACH_TOKEN * weakest
         starts = self._starts[chunks]
         best = np.maximum.reduceat(cosines, firsts)
-        handicapped = np.maximum.reduceat(cosines - _LATER_CHUNK_HANDICAP * (starts > 0), firsts)
+        handicapped = np.maximum.reduceat(closeness - _LATER_CHUNK_HANDICAP * (starts > 0), firsts)
         return best, handicapped, np.maximum.reduceat(np.where(cosines == best.repeat(counts), starts, 0), firsts)
 
     def _chunks_of(self, slots: Ints) -> Ints:

@@ -44,8 +44,8 @@ CREATE VIRTUAL TABLE words USING fts5 (
     title, content, labels,
     content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2'
 );
--- A page of rows becomes one segment, and segments merge seldom.
-INSERT INTO words (words, rank) VALUES ('hashsize', 67108864), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16000);
+-- A page of rows becomes one segment.
+INSERT INTO words (words, rank) VALUES ('hashsize', 67108864), ('crisismerge', 32), ('automerge', 4);
 
 -- The words inside camelCase identifiers.
 CREATE VIRTUAL TABLE parts USING fts5 (

@@ -2,7 +2,7 @@
 
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from http.client import HTTPException
 from itertools import islice
@@ -13,7 +13,7 @@ import numpy as np
 
 from runar_core.errors import RunarError
 from runar_core.home import Home
-from runar_core.search.models.model import Chunk, Floats, unit
+from runar_core.search.models.model import Asked, Chunk, Floats, Rarities, unit
 
 _DEFAULTS = {
     "ollama": ("http://127.0.0.1:11434", "/api/embed", "nomic-embed-text"),
@@ -86,9 +86,9 @@ class HostedModel:
         vectors = (vector for batch in batches for vector in self._embed(batch, _BATCH_TIMEOUT_S))
         return [[Chunk(start, next(vectors)) for start in of_note] for of_note in starts]
 
-    def embed_query(self, query: str, weight_of: Callable[[str], float]) -> tuple[Floats, float]:
+    def embed_query(self, query: str, rarities: Rarities) -> Asked:
         [vector] = self._embed([query[:_CHUNK_CHARACTERS]], _QUERY_TIMEOUT_S)
-        return vector, float(np.clip(np.median(self._unrelated @ vector), 0, 0.9))
+        return Asked(vector, float(np.clip(np.median(self._unrelated @ vector), 0, 0.9)))
 
     def _embed(self, texts: Sequence[str], timeout_s: float) -> Floats:
         body = msgspec.json.encode({"model": self._model, "input": texts})

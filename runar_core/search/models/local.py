@@ -2,14 +2,14 @@
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from runar_core.errors import RunarError
 from runar_core.search.models.files import REPOSITORY
-from runar_core.search.models.model import Chunk, Floats, unit
+from runar_core.search.models.model import Asked, Chunk, Floats, Rarities, unit
 from runar_core.search.terms import unjoined
 
 _RECIPE = 1
@@ -80,14 +80,19 @@ class LocalModel:
             for at in range(0, max(1, len(ids) - _OVERLAP_TOKENS), room - _OVERLAP_TOKENS)
         ]
 
-    def embed_query(self, query: str, weight_of: Callable[[str], float]) -> tuple[Floats, float]:
+    def embed_query(self, query: str, rarities: Rarities) -> Asked:
         """Tokens are pooled by how rare their word is here, so one that every note has does not steer the search."""
         text = unjoined(query)
         tokens = self._tokenizer.encode(text, add_special_tokens=False)
         spans = [tokens.word_to_chars(word or 0) or (0, 0) for word in tokens.word_ids[:_WINDOW_TOKENS]]
-        rarities = np.array([0, *(weight_of(text[start:end]) for start, end in spans), 0])
-        weights = (rarities / max(rarities.max(), 1e-9) + _LEAST_TOKEN_WEIGHT).astype(np.float32)
-        return unit(weights @ self._states(tokens.ids[:_WINDOW_TOKENS])), 0.0
+        states, weight_of = self._states(tokens.ids[:_WINDOW_TOKENS]), rarities()
+        weights = np.array([0, *(weight_of(text[start:end]) for start, end in spans), 0], np.float32)
+        weights /= max(weights.max(), 1e-9)
+        vector, telling = unit((weights + np.float32(_LEAST_TOKEN_WEIGHT)) @ states), weights > 0
+        if not telling.any():
+            return Asked(vector)
+        aspects = states[telling] / np.linalg.norm(states[telling], axis=1, keepdims=True)
+        return Asked(vector, 0, (aspects, weights[telling] / weights.sum()))
 
     def _states(self, ids: list[int]) -> Floats:
         row = np.array([[self._first, *ids, self._last]], np.int64)

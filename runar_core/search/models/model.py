@@ -15,6 +15,18 @@ class Chunk(NamedTuple):
     vector: Floats
 
 
+Rarities = Callable[[], Callable[[str], float]]
+"""Gives a function that says how telling a word is, from 0 to 1."""
+
+
+class Asked(NamedTuple):
+    vector: Floats
+    unrelated: float = 0
+    """The cosine that counts as no similarity."""
+    aspects: tuple[Floats, Floats] | None = None
+    """A unit vector for each telling token, and weights for them that add up to 1."""
+
+
 class Model(Protocol):
     """Safe to use from several threads. Its methods raise RunarError when it cannot answer."""
 
@@ -27,8 +39,8 @@ class Model(Protocol):
     def embed_notes(self, notes: Sequence[tuple[str, str]]) -> list[list[Chunk]]:
         """Unit vectors that cover each (title, content) to its end."""
 
-    def embed_query(self, query: str, weight_of: Callable[[str], float]) -> tuple[Floats, float]:
-        """A unit vector, and its similarity to unrelated text. `weight_of` says how telling a word is, from 0 to 1."""
+    def embed_query(self, query: str, rarities: Rarities) -> Asked:
+        """May run beside the keyword search, whose result `rarities` waits for."""
 
 
 def unit(vector: Floats) -> Floats:
