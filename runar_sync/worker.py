@@ -110,6 +110,8 @@ class Worker:
         def heard(notice: psycopg.Notify) -> None:
             self._notified = self._notified or notice.pid != own_pid
 
+        # With no pooler in between, statements may stay prepared.
+        store.connection.prepare_threshold = 1
         store.connection.add_notify_handler(heard)
         store.query(sql.SQL("LISTEN {}").format(sql.Identifier(store.workspace)).as_string())
         return True

@@ -2,6 +2,8 @@ import json
 import subprocess
 import time
 
+import pytest
+
 from tests.terminal import at_terminal
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -167,3 +169,9 @@ def test_a_long_import_shows_progress_at_a_terminal_and_keeps_stdout_for_json(la
     assert "Importing" in shown
     assert "100%" not in shown, "a pipe has no known size"
     assert "\x1b[?25h" in shown, "the cursor is shown again"
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_list_gets_one_hint_rather_than_an_error_for_each_line(laptop, indent):
+    listed = json.dumps([{"title": "First"}, {"title": "Second"}], indent=indent)
+    assert "one object on each line" in laptop.error("import", "-", stdin=listed)

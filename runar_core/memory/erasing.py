@@ -9,7 +9,7 @@ import msgspec
 from runar_core.errors import RunarError
 from runar_core.memory.cleaning import encoded
 from runar_core.memory.memory import Memory
-from runar_core.memory.records import EDGES, ENTRIES, SESSIONS
+from runar_core.memory.records import EDGES, EMBEDDINGS, ENTRIES, EVENTS, SESSIONS
 from runar_core.memory.scopes import scope_of
 from runar_core.memory.stored import Stored
 from runar_core.scanning.redaction import may_need_redaction, redact
@@ -52,7 +52,8 @@ def scrub(memory: Memory, match: str | None = None, *, dry_run: bool = False) ->
 
     tainted: dict[Key, None] = {}
     for row in memory.replica.scan():
-        if _changed(row.body, change) != row.body:
+        # These hold nobody's prose, and a match in one would cost its entry the whole history.
+        if row.table not in (EMBEDDINGS.name, EVENTS.name) and _changed(row.body, change) != row.body:
             tainted[row.scope, row.owner_table or row.table, row.owner_id or row.id] = None
     keys = list(tainted)
     for start in range(0, 0 if dry_run else len(keys), _PAGE_ROWS):

@@ -135,6 +135,13 @@ class Gate:
         """Gives every entry in scope a verdict, so that `condition` can be counted."""
         self._scan("true")
 
+    def withheld(self, scan_first: Sequence[int]) -> list[int]:
+        """The rids that meet `may_pass` and are held or superseded, and perhaps others that the gate drops."""
+        if scan_first:
+            self._scan(f"rid IN ({','.join(map(str, scan_first))})")
+        query = f"SELECT rid FROM entries INDEXED BY entries_held WHERE held UNION ALL {self.superseded}"
+        return [rid for (rid,) in self.query(query)]
+
     def _scan(self, condition: str) -> None:
         query = f"""SELECT rid FROM entries WHERE {condition} AND +{self.in_scope} AND held IS NULL AND rid > :after
             ORDER BY rid"""
@@ -156,6 +163,8 @@ class Gate:
         return bool(verdicts)
 
     def passing(self, rows: Sequence[Row]) -> list[Stored]:
+        if not rows:
+            return []
         query = f"""
             SELECT e.rid FROM json_each(:keys) wanted CROSS JOIN entries e ON e.rid = (
                 SELECT rid FROM replica.rows r

@@ -62,6 +62,8 @@ def import_file(
 
         for number, line in enumerate(_lines(file), 1):
             read += len(line)
+            if number == 1 and line.lstrip().startswith((b"[{", b"[\n", b"[\r")):
+                raise RunarError("The file is one JSON list; put one object on each line, as `jq -c '.[]'` does.")
             try:
                 if len(line) > MAX_LINE_BYTES:
                     raise RunarError("The line is over 2 MB; shorten or split it.")

@@ -22,6 +22,8 @@ from runar_core.memory.stored import Stored, version_name
 from runar_core.search.similar import Similar, neighbours, similar_among
 from runar_core.sharing.policy import destination
 from runar_sync import history
+from runar_sync.links import any_exchange_running
+from runar_sync.links import any_exchange_running
 from runar_sync.transaction import Transaction
 
 _CONTENT_FIELDS = ("title", "content", "type", "reason", "tags", "paths", "confidence")
@@ -74,7 +76,8 @@ def save(
     entry = _new_entry(memory, {"title": "", **fields, "topic_key": (topic_key or "").strip() or None})
     scope = scope_of(project, private)
     scopes = scopes_read(memory, project)
-    gate = Gate(memory, scopes, wait=bool(entry.topic_key))
+    # A topic key must be looked up in a whole index; but a save never waits behind a pull.
+    gate = Gate(memory, scopes, wait=bool(entry.topic_key) and not any_exchange_running(memory.replica))
     same_side = [other for other in scopes if is_private(other) == private]
     same_side = [other for other in same_side if project == GLOBAL or project_of(other) != GLOBAL]
     near = neighbours(gate, entry.title)

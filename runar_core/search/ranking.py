@@ -11,7 +11,7 @@ from runar_core.search.models.model import Asked, Floats
 from runar_core.search.vectors import Ints, Vectors
 
 # Each signal's weight, where cosine similarity has 1.
-WEIGHTS = {"meaning": 1.0, "keywords": 0.11, "rareWords": 0.085, "identifier": 0.15, "verbatim": 0.5}
+WEIGHTS = {"meaning": 1.0, "keywords": 0.11, "rareWords": 0.085, "identifier": 0.45, "verbatim": 0.5}
 _KEYWORD_CANDIDATES = 100
 _SHARE_AS_EVIDENCE = 0.35
 _SHARE_THAT_SUFFICES = 0.5

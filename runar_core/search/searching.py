@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+import apsw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +28,7 @@ MAX_QUERY = 10_000
 _FEW = 32
 """So few entries without vectors are embedded by the search that meets them."""
 _FEW_BUDGET_S = 1.0
+_SCANNED_AT_ONCE = 500
 _CROWD = 50
 """So many candidates that the gate refuses may have pushed others out of the ranking."""
 
@@ -89,7 +92,11 @@ def search(
 
     def current_view() -> NDArray[np.bool_]:
         corpus.refresh()
-        return corpus.view(f"{gate.may_pass} AND {condition}", gate.values | values)
+        view = corpus.view(f"{gate.may_pass} AND {condition}", gate.values | values).copy()
+        # A word's rarity would count hidden entries. Among few, one that is not scanned yet would show in it too.
+        few = corpus.rids[np.flatnonzero(view)].tolist() if np.count_nonzero(view) <= _SCANNED_AT_ONCE else []
+        view[corpus.slots(np.array(gate.withheld(few), np.int64))] = False
+        return view
 
     gate.catch_up()
     subwords.catch_up(memory.index, subwords.ROWS_A_SEARCH)
@@ -166,8 +173,10 @@ def _embed_missing(gate: Gate, model: Model, allowed: NDArray[np.bool_], backlog
     few = len(rids) <= _FEW
     if not len(rids) or not (few or backlog_s) or (not few and links.any_exchange_running(memory.replica)):
         return False
-    embedding.embed(memory, model, rids[::-1].tolist(), budget_s=max(backlog_s, _FEW_BUDGET_S))
-    memory.index.catch_up()
+    # A replica that cannot be written can still be searched.
+    with suppress(apsw.FullError, apsw.IOError, apsw.ReadOnlyError, apsw.BusyError):
+        embedding.embed(memory, model, rids[::-1].tolist(), budget_s=max(backlog_s, _FEW_BUDGET_S))
+        memory.index.catch_up()
     return True
 
 
