@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from runar_core.private_store.programs import cache_folder
 from runar_core.private_store.server import PrivateStore
 from runar_sync.store import Store
+from tests.calling import Caller, in_repository
 from tests.machine import Machine
 from tests.pgbouncer import pgbouncer
 from tests.tasks import Device
@@ -140,3 +141,22 @@ def join(url, workspace):
         return machine
 
     return join
+
+
+@pytest.fixture
+def new_caller():
+    callers = []
+
+    def make(machine, **options):
+        callers.append(Caller(machine, **options))
+        return callers[-1]
+
+    yield make
+    for caller in callers:
+        caller.memory.close()
+
+
+@pytest.fixture
+def caller(laptop, new_caller):
+    """An agent on the laptop, in a checkout of `shop`."""
+    return new_caller(in_repository(laptop))

@@ -4,6 +4,8 @@ import os
 import pty
 import select
 import subprocess
+import termios
+import time
 from contextlib import contextmanager, suppress
 
 _PATIENCE_S = 60
@@ -29,6 +31,15 @@ class Terminal:
     def answer(self, question, reply):
         self.wait_for(question)
         os.write(self._descriptor, reply.encode() + b"\n")
+
+    def press(self, question, key):
+        """Waits until single keys are being read, since the switch to that discards what was typed."""
+        self.wait_for(question)
+        deadline = time.monotonic() + _PATIENCE_S
+        while termios.tcgetattr(self._descriptor)[3] & termios.ICANON:
+            assert time.monotonic() < deadline, self._seen
+            time.sleep(0.005)
+        os.write(self._descriptor, key.encode())
 
     def finish(self, code=0):
         """All that the terminal was sent."""

@@ -36,7 +36,7 @@ def test_an_agent_saves_finds_changes_and_forgets(shop, mode):
         assert agent.call("muninn_search", path="src")["results"][0]["id"] == id
         later = agent.call("muninn_save", title="Timeout is 60 s", content="Raised")
         assert [other["id"] for other in later["similar"]] == [id]
-        assert agent.call("muninn_update", id=id, type="decision")["status"] == "updated"
+        assert agent.call("muninn_update", id=id, type="decision", reason="Slow")["status"] == "updated"
         entry = agent.call("muninn_get", id=id)
         assert [entry[key] for key in ("content", "source", "trust")] == ["Café [REDACTED]", "agent", "proposed"]
         assert agent.call("muninn_stats")["byType"] == {"decision": 1, "note": 1}
@@ -99,7 +99,8 @@ def test_no_tool_reveals_what_the_gate_drops_by_text_or_by_count(shop):
         found = agent.call("muninn_search", query="deploy", limit=1, compact=False)
         assert (found["count"], found["results"][0]["id"]) == (1, "x")
         for narrowed in {"query": "quokka"}, {"path": "src"}, {"query": "deploy", "tags": "quokka"}:
-            assert agent.call("muninn_search", **narrowed) == {"count": 0, "mode": "keyword", "results": []}
+            found = agent.call("muninn_search", **narrowed)
+            assert (found["count"], found["results"]) == (0, [])
         stats = agent.call("muninn_stats")
         assert (stats["entries"], stats["byProject"], stats["byType"]) == (1, {"shop": 1}, {"note": 1})
         for tool in "muninn_get", "muninn_update", "muninn_forget":

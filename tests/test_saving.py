@@ -131,7 +131,8 @@ def test_the_same_text_again_is_a_duplicate_and_adds_its_tags(laptop):
 def test_a_changed_value_is_saved_and_the_pair_is_flagged(laptop):
     first = laptop.save("Timeout is 15 s")
     second = laptop.json("save", "Timeout is 60 s", "-p", "shop")
-    assert (second["status"], second["similar"]) == ("saved", [{"id": first, "title": "Timeout is 15 s"}])
+    flagged = {"id": first, "title": "Timeout is 15 s", "relation": "contradicts", "why": "they differ by a number"}
+    assert (second["status"], second["similar"]) == ("saved", [flagged])
     assert sorted(laptop.titles("timeout")) == ["Timeout is 15 s", "Timeout is 60 s"]
 
 

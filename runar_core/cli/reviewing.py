@@ -70,7 +70,7 @@ def _show(item: Item) -> None:
     if item.other is None:
         say(_revealed(card(item.stored)))
     elif item.kind in ("contradiction", "duplicate"):
-        say(f"1: {card(item.stored)}\n\n2: {card(item.other)}")
+        say(_revealed(f"1: {card(item.stored)}\n\n2: {card(item.other)}"))
     elif item.kind == "conflict":
         _diff(item.stored, item.other, "1: current", "2: lost")
     else:

@@ -60,13 +60,15 @@ def resume(gate: Gate, query: str | None, session_id: str | None) -> dict[str, A
         related = [brief(stored) for stored in _searched(gate, query)] if query else []
         return {"found": False, "note": "No session left a hand-over for that.", "related": related}
     gate.memory.conversation.continues = work.id
-    return card(gate, work)
+    return card(gate.of_project(project_of(work.row.scope)), work)
 
 
 def card(gate: Gate, work: Work) -> dict[str, Any]:
     session = work.session
     earlier: list[Work] = []
     while len(earlier) < _EARLIER and (before := sessions.find(gate, (earlier or [work])[-1].session.continues or "")):
+        if before in (work, *earlier):
+            break
         earlier.append(before)
     chain = [work, *earlier]
     saved = reading.saved_in(gate, [one.id for one in chain], 30)

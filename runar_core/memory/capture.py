@@ -19,10 +19,11 @@ _BULLET = re.compile(r"( *)(?:[-*+\u2022]|\d{1,3}[.)]) +(.+)")
 def bullets(text: str) -> list[str]:
     """A line indented further than its bullet belongs to it."""
     found: list[str] = []
-    listing, indent = False, None
+    listing, fenced, indent = False, False, None
     for line in text.removeprefix("\ufeff").expandtabs(4).splitlines():
         bullet = _BULLET.fullmatch(line)
-        if not bullet and _HEADING.fullmatch(line.strip()[:100]):
+        fenced ^= line.lstrip().startswith("```") and line.count("```") == 1
+        if not bullet and not fenced and _HEADING.fullmatch(line.strip()[:100]):
             listing, indent = True, None
         elif not listing or not line.strip():
             continue

@@ -30,7 +30,8 @@ def with_topic(gate: Gate, scopes: list[str], key: str, id: str) -> Row | None:
     query = f"""SELECT rid FROM entries WHERE topic_key = :key AND +{gate.in_scope} AND NOT forgotten
         AND rid NOT IN ({gate.superseded}) ORDER BY updated"""
     rids = [rid for (rid,) in gate.query(query, key=key)]
-    loaded = gate.load(rids)
+    # Saving over a hidden one would tell an agent its id, and bring its edges to life.
+    loaded = gate.admit(lambda: gate.keep(rids, len(rids))) if gate.memory.agent and rids else gate.load(rids)
     return next((loaded[rid].row for rid in rids[::-1] if rid in loaded and loaded[rid].row.scope in scopes), None)
 
 

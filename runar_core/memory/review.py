@@ -62,7 +62,11 @@ def queue(gate: Gate, limit: int) -> list[Item]:
 def is_stale(memory: Memory, item: Item) -> bool:
     """Whether an earlier answer, or a pull, has changed what the item shows."""
     shown = [stored.row for stored in (item.stored, item.other) if stored and not stored.row.owner_id]
-    return any(memory.replica.at(row.key) != row for row in shown)
+    if any(memory.replica.at(row.key) != row for row in shown):
+        return True
+    return item.kind not in ("held", "conflict") and any(
+        Gate(memory, [row.scope]).is_superseded(row.id) for row in shown
+    )
 
 
 def _loaded(gate: Gate, condition: str, limit: int, order: str = "updated DESC", **values: str) -> list[Stored]:

@@ -26,6 +26,8 @@ ACTIVE_FOR_US = 2 * 3600 * 10**6
 HEARTBEAT_US = 5 * 60 * 10**6
 MAX_SESSION_CHARACTERS = 100_000
 _MAX_FILES = 200
+_GROWING = ("instructions", "accomplished", "discoveries", "failed_approaches")
+"""A later call adds to these, so that nothing from a checkpoint is lost."""
 
 
 class Work(NamedTuple):
@@ -61,17 +63,23 @@ def end(
         files = cleaning.labels([project_path(memory, path) for path in files])[:_MAX_FILES]
         excluded = ignored(memory, files)
         given["files_modified"] = tuple(path for path in files if path not in excluded)
+    for name in given.keys() & _GROWING:
+        given[name] = tuple(dict.fromkeys((*getattr(session, name), *given[name])))
+    if session.status == "active" and not checkpoint:
+        # What stood in the way at a checkpoint would keep finished work open.
+        session = replace(session, blockers=(), next_action=None)
+    id, taken_up = work.id if work else str(uuid.uuid4()), memory.conversation.continues
     session = replace(
         _with_checkout(memory, scope, session),
         **given,
-        continues=session.continues or memory.conversation.continues,
+        continues=session.continues or (taken_up if taken_up != id else None),
         status="active" if checkpoint else "completed",
         ended_at=None if checkpoint else memory.now(),
     )
-    work = _write(memory, scope, work.id if work else str(uuid.uuid4()), session)
+    work = _write(memory, scope, id, session)
     if checkpoint:
         memory.conversation.session = scope, work.id
-    elif memory.conversation.session == (scope, work.id):
+    elif memory.conversation.session in (None, (scope, work.id)):
         memory.conversation.session = memory.conversation.continues = None
     return work, destination(memory.replica, scope)
 
