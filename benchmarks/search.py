@@ -101,6 +101,10 @@ def side_by_side(folder, options, new_laptop, queries):
 
 def filled(laptop, folder, options, count, model):
     laptop.run("import", write_notes(folder / "notes.jsonl", options.texts, count), "-p", PROJECT)
+    return with_vectors(laptop, model)
+
+
+def with_vectors(laptop, model):
     with Memory(Home(laptop.home)) as memory:
         embedding.embed(memory, model, embedding.lacking(memory, model), batch=2_000)
     check(laptop.run("reindex").json["embedded"] == 0, "some notes had no vectors")

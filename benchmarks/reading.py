@@ -1,0 +1,93 @@
+"""Times every read tool over MCP against a search, in a large project with many events and sessions."""
+
+import json
+import random
+import statistics
+import subprocess
+import uuid
+
+from benchmarks.harness import PROJECT, Laptop, argument_parser, notes, read_lines, scratch, show
+from benchmarks.mcp_client import muninn
+from benchmarks.search import Synthetic, hybrid_search_s, ms, with_vectors
+from runar_core.memory import dates
+from runar_core.memory.records import TYPES
+from runar_core.search.models import files
+from runar_core.search.models.local import LocalModel
+from runar_sync.replica import system_clock_us
+
+CALLS = 41
+FILES = [f"src/part{number % 40}/file{number}.py" for number in range(2_000)]
+YEAR_US = 365 * 86_400 * 10**6
+
+
+def records(texts, entries, events, ids):
+    """A year of a team's work. Half of the entries are plain notes, and a few get most of the events."""
+    chance, now_us = random.Random(1), system_clock_us()
+
+    def date(span_us=YEAR_US):
+        return dates.from_us(now_us - chance.randrange(span_us))
+
+    for note in notes(texts, entries):
+        ids.append(note["id"])
+        facts = {"type": chance.choice(("note", chance.choice(TYPES))), "verified": chance.random() < 0.1}
+        labels = {"tags": [f"tag{chance.randrange(200)}"], "paths": chance.sample(FILES, chance.choice((0, 0, 1, 2)))}
+        yield "entry", note | facts | labels | {"updatedAt": date(), "author": f"member{chance.randrange(20)}"}
+    for _ in range(entries // 10):
+        kind = "supersedes" if chance.random() < 0.02 else "related"
+        yield "edge", {"fromId": chance.choice(ids), "toId": chance.choice(ids), "edgeType": kind}
+    for number, note in enumerate(notes(texts, entries // 20, seed=2)):
+        state = {"status": "active", "updatedAt": date(10**9)} if number < 10 else {"endedAt": date()}
+        work = {"branch": f"work{number % 50}", "filesModified": chance.sample(FILES, 8), "nextAction": "Go on"}
+        yield "session", {"goal": note["title"], "summary": note["content"], **state, **work}
+    for _ in range(events):
+        event = chance.choices(("used", "helpful", "wrong"), (16, 3, 1))[0]
+        entry = ids[int(entries * chance.random() ** 2)]
+        yield "event", {"id": uuid.uuid4().hex[:24], "entryId": entry, "event": event, "createdAt": date()}
+
+
+def make_repository(folder):
+    """On a feature branch, with five files changed."""
+    for name in FILES:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("pass\n")
+    identity = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com")
+    for step in "init -qb fix/timeout-retry", f"config runar.project {PROJECT}", "add src", "commit -qm start":
+        subprocess.run(["git", *identity, *step.split()], cwd=folder, check=True)
+    for name in FILES[:5]:
+        (folder / name).write_text("changed = True\n")
+
+
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("--entries", type=int, default=100_000)
+    parser.add_argument("--events", type=int, default=1_000_000)
+    options = parser.parse_args()
+    asked = [query["query"] for path in sorted(options.texts.glob("*/queries.jsonl")) for query in read_lines(path)]
+    chance, ids = random.Random(1), []
+    with scratch() as folder:
+        files.fetch(model_folder := str(folder / "model"))
+        make_repository(work := folder / "work")
+        (work / ".git/info/exclude").write_text("home\n")
+        laptop = Laptop(work / "home", RUNAR_EMBEDDINGS="local", RUNAR_MODEL_DIR=model_folder)
+        with (folder / "records.jsonl").open("w") as file:
+            for kind, data in records(options.texts, options.entries, options.events, ids):
+                file.write(json.dumps({"kind": kind, "data": data}) + "\n")
+        laptop.run("import", folder / "records.jsonl", "-p", PROJECT)
+        with_vectors(laptop, Synthetic(LocalModel(*files.find_files(model_folder)), options.texts))
+        with muninn(laptop) as server:
+            search_s = hybrid_search_s(server, chance.sample(asked, 200))
+            show("muninn_search", ms(search_s))
+            found = (server.call("muninn_search", query=query)["results"] for query in chance.sample(asked, 100))
+            visible = [hits[0]["id"] for hits in found if hits]
+            values = {"id": visible, "query": asked, "question": asked}
+            for tool in server.request("tools/list")["tools"]:
+                if tool["annotations"]["readOnlyHint"] and tool["name"] != "muninn_search":
+                    names = [name for name in tool["inputSchema"]["properties"] if name in values]
+                    calls = ({name: chance.choice(values[name]) for name in names} for _ in range(CALLS))
+                    first, *rest = (server.seconds(tool["name"], **arguments) for arguments in calls)
+                    median = statistics.median(rest)
+                    show(f"{tool['name']} (first call {ms(first)})", f"{ms(median)}, {median / search_s:.1f}x", "3x")
+
+
+if __name__ == "__main__":
+    main()
