@@ -28,7 +28,7 @@ class Server:
             if (reply := json.loads(line)).get("id") == self.requests:
                 check("result" in reply, f"{method} failed: {reply}")
                 return reply["result"]
-        check(False, "the server ended")
+        raise SystemExit("The server ended.")
 
     def attempt(self, tool, /, **arguments):
         """The result's text, or None if the tool failed."""

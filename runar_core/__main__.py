@@ -1,5 +1,5 @@
 """`python -m runar_core`, which is how Runar starts itself."""
 
-from runar_core.cli.main import main
+from runar_core.launch import main
 
 main()

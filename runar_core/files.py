@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
-    """Readable by its owner alone. A device or a pipe is written in place."""
+def replacing(path: str, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """By default, readable by its owner alone. A device or a pipe is written in place."""
     if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as file:
             yield file
@@ -24,6 +24,7 @@ def replacing(path: str) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(descriptor)
+        os.chmod(draft, mode)
         os.replace(draft, path)
     finally:
         with suppress(FileNotFoundError):

@@ -11,6 +11,7 @@ SETTINGS = {
     "RUNAR_AUTHOR": "The name on what you save. Default: git's user.name, else the login.",
     "RUNAR_MCP_PROJECTS": "Other projects that a server started in a repository may use: a,b or *.",
     "RUNAR_MCP_MAX_SAVES": "How many saves and edits one server accepts from its agent. Default: 200.",
+    "RUNAR_DISABLE_HOOKS": "Set to 1, every hook does nothing.",
     "RUNAR_EMBEDDINGS": "local (the default), ollama, openai or disabled.",
     "RUNAR_MODEL_DIR": "A folder with tokenizer.json and an ONNX model, to use rather than download one.",
     "RUNAR_EMBEDDINGS_URL": "The base URL of the Ollama or OpenAI-compatible server.",

@@ -32,7 +32,9 @@ def scratch_home(tmp_path_factory):
     """No test sees or touches the settings of whoever runs it."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("RUNAR_", "PG", "XDG_", "GIT_DIR", "GIT_WORK_TREE")):
+            if name.startswith(
+                ("RUNAR_", "CLAUDE_", "CODEX_", "KIMI_", "APPDATA", "PG", "XDG_", "GIT_DIR", "GIT_WORK_TREE")
+            ):
                 patch.delenv(name)
         home = tmp_path_factory.mktemp("home")
         for name, value in {

@@ -29,9 +29,9 @@ def test_the_wheel_has_every_module_and_migration_and_runs_by_itself(tmp_path, l
         archive.extractall(site)
 
     start = f"""import sys; sys.path.insert(0, {str(site)!r})
-import runar_core.cli.main, runar_schema
+import runar_core.launch, runar_schema
 assert runar_schema.__file__.startswith(sys.path[0]) and runar_core.__file__.startswith(sys.path[0])
-runar_core.cli.main.main()"""
+runar_core.launch.main()"""
     laptop.command = desktop.command = (sys.executable, "-c", start)
     id = join(laptop).save("Refund window", "Refunds are accepted for 30 days.")
     laptop.run("sync", "push")

@@ -6,6 +6,15 @@ from runar_core.cli.output import json_option, print_json, print_table, progress
 from runar_core.errors import RunarError
 from runar_core.home import SETTINGS, Home, masked, setting_key
 from runar_core.memory.memory import Memory
+from runar_core.search.models.choice import fetch_if_missing, provider
+
+
+def make_sure_of_model(home: Home) -> None:
+    try:
+        with progress_bar() as advance:
+            fetch_if_missing(home, advance)
+    except RunarError as error:
+        warn(f"Search is by keyword for now. {error}")
 
 
 @click.command()
@@ -14,18 +23,12 @@ from runar_core.memory.memory import Memory
 @click.pass_context
 def init(context: click.Context, interactive: bool, as_json: bool) -> None:
     """Create Runar's home, and fetch the embedding model."""
-    from runar_core.search.models.choice import fetch_if_missing, provider
-
     if interactive:
         context.invoke(wizard)
     with Memory() as memory:
         facts = {"home": memory.home.folder, "author": memory.author, "project": memory.project()}
         facts["search"] = provider(memory.home)
-        try:
-            with progress_bar() as advance:
-                fetch_if_missing(memory.home, advance)
-        except RunarError as error:
-            warn(f"Search is by keyword for now. {error}")
+        make_sure_of_model(memory.home)
     lines = [f"{name.capitalize():<9}{value}" for name, value in facts.items()]
     report(as_json, facts, "\n".join([*lines, "", 'Ready. Try: runar save "A title" "What you learned"']))
 

@@ -27,11 +27,12 @@ from runar_core.memory.stored import exported, look_up, short_id
 
 
 @click.command()
+@click.option("--silent", is_flag=True, expose_value=False, help="As a hook, print no diagnostics.")
 @click.option("--sessions", "session_count", type=click.IntRange(0), default=3, help="Recent sessions to list.")
 @project_option
 @json_option
 def context(session_count: int, project: str | None, as_json: bool) -> None:
-    """Print the briefing that an agent starts with."""
+    """Print the briefing that an agent starts with. With a payload on stdin, it is the session-start hook."""
     with Memory() as memory:
         text = briefing(Gate.of(memory, project), memory.project(project), session_count)
     report(as_json, {"briefing": text}, text)

@@ -44,7 +44,12 @@ COMMANDS = {
     "store": "store",
     "init": "config",
     "config": "config",
+    "setup": "setup",
+    "rules": "setup",
     "mcp-muninn": "serving",
+    "nudge": "setup",
+    "hint": "setup",
+    "save-ack": "setup",
     "demo": "demo",
 }
 

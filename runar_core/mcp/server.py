@@ -74,7 +74,12 @@ class Muninn:
         if params.name not in TOOLS:
             raise RunarError(f"There is no tool named {params.name[:60]!r}; list the tools.")
         # Opened at the first call, so that a damaged home fails calls with its cause and not the handshake.
-        self._memory = self._memory or Memory(self._home, agent=True, models=self._models)
+        if self._memory is None:
+            self._memory = Memory(self._home, agent=True, models=self._models)
+            # Claude Code and Codex tell the server the id that their hooks get.
+            conversation = (params.meta or {}).get("sessionId") or os.environ.get("CLAUDE_CODE_SESSION_ID")
+            if isinstance(conversation, str) and self._memory.checkout.root:
+                sessions.join_conversation(self._memory, self._memory.project(), conversation)
         sessions.heartbeat(self._memory)
         return TOOLS[params.name].call(self._memory, params.arguments or {})
 

@@ -64,11 +64,11 @@ class Gate:
         return Gate.of(self.memory, project) if self.scopes is None else self
 
     @classmethod
-    def of(cls, memory: Memory, named: str | None, *, everywhere: bool = False) -> "Gate":
+    def of(cls, memory: Memory, named: str | None, *, everywhere: bool = False, wait: bool = True) -> "Gate":
         """For a project and `global`; with `everywhere`, for all that the caller may read."""
         if everywhere and not named and _open_projects(memory) is None:
             return cls(memory, None)
-        return cls(memory, scopes_read(memory, allowed_project(memory, named)))
+        return cls(memory, scopes_read(memory, allowed_project(memory, named)), wait=wait)
 
     def query(self, sql: str, **values: Any) -> list[tuple[Any, ...]]:
         """Runs on the index, once that has caught up."""

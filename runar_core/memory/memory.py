@@ -30,18 +30,20 @@ class Memory:
         *,
         agent: bool = False,
         create: bool = True,
+        busy_timeout_s: float = sqlite.BUSY_TIMEOUT_S,
         models: "ModelChoice | None" = None,
         clock_us: Callable[[], int] = system_clock_us,
     ) -> None:
         self.home = home or Home()
         self.checkout = checkout or Checkout()
         self.agent = agent
+        self.busy_timeout_s = busy_timeout_s
         self.conversation = Conversation()
         if models:
             self.models = models
         if create:
             self.home.create()
-        self.replica = Replica(self.home.replica_file, TABLES, clock_us=clock_us)
+        self.replica = Replica(self.home.replica_file, TABLES, clock_us=clock_us, busy_timeout_s=busy_timeout_s)
         try:
             sqlite.migrate(self.replica.db, "memory")
         except BaseException:
@@ -63,7 +65,7 @@ class Memory:
     def index(self) -> "Index":
         from runar_core.search.index import Index
 
-        return Index(self.home)
+        return Index(self.home, self.busy_timeout_s)
 
     @cached_property
     def corpus(self) -> "Corpus":

@@ -26,6 +26,7 @@ ACTIVE_FOR_US = 2 * 3600 * 10**6
 HEARTBEAT_US = 5 * 60 * 10**6
 MAX_SESSION_CHARACTERS = 100_000
 _MAX_FILES = 200
+_CONVERSATIONS = uuid.UUID("5b1f0c0e-6a4d-4f43-9d0b-72756e617203")
 _GROWING = ("instructions", "accomplished", "discoveries", "failed_approaches")
 """A later call adds to these, so that nothing from a checkpoint is lost."""
 
@@ -42,7 +43,10 @@ class Work(NamedTuple):
 def start(memory: Memory, project: str | None, goal: str | None, tool: str | None) -> Work:
     scope = cleaning.check_name("project's name", allowed_project(memory, project))
     session = Session(tool=tool, goal=goal, author=memory.author, started_at=memory.now())
-    work = _write(memory, scope, str(uuid.uuid4()), _with_checkout(memory, scope, session))
+    # One that a hook started, or that has left no word yet, is the same piece of work.
+    old = current(memory)
+    same = old and old.row.scope == scope and old.session.status == "active" and not old.session.summary
+    work = _write(memory, scope, old.id if old and same else str(uuid.uuid4()), _with_checkout(memory, scope, session))
     memory.conversation.session = scope, work.id
     return work
 
@@ -87,6 +91,21 @@ def end(
 def current(memory: Memory) -> Work | None:
     row = memory.conversation.session and memory.replica.get(SESSIONS, *memory.conversation.session)
     return Work(row, SESSIONS.decode(row.body)) if row and row.body else None
+
+
+def join_conversation(memory: Memory, project: str, conversation: str) -> None:
+    """A tool's id for a conversation names one session, for its hooks and its server alike."""
+    if conversation:
+        memory.conversation.session = project, str(uuid.uuid5(_CONVERSATIONS, f"{project}\n{conversation}"))
+
+
+def show_presence(memory: Memory) -> None:
+    """Starts or refreshes the joined session, unless it has ended."""
+    work, joined = current(memory), memory.conversation.session
+    if joined and memory.checkout.root and (work is None or work.session.status == "active"):
+        session = work.session if work else Session(author=memory.author, started_at=memory.now())
+        with suppress(apsw.BusyError):
+            _write(memory, *joined, _with_checkout(memory, joined[0], session))
 
 
 def heartbeat(memory: Memory) -> None:

@@ -23,7 +23,6 @@ from runar_core.search.similar import Similar, neighbours, similar_among
 from runar_core.sharing.policy import destination
 from runar_sync import history
 from runar_sync.links import any_exchange_running
-from runar_sync.links import any_exchange_running
 from runar_sync.transaction import Transaction
 
 _CONTENT_FIELDS = ("title", "content", "type", "reason", "tags", "paths", "confidence")

@@ -4,7 +4,6 @@ FTS5 says which entries have a term, and the scores are worked out here. Its own
 and would take a word's rarity from all projects rather than from the entries being searched.
 """
 
-import math
 from dataclasses import dataclass
 
 import apsw
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from runar_core.search.corpus import Corpus, numbers
 from runar_core.search.models.model import Floats
-from runar_core.search.terms import STOP_WORDS, Query, phrase
+from runar_core.search.terms import STOP_WORDS, Query, phrase, rarity
 from runar_core.search.vectors import Ints
 
 _SATURATION = 1.2
@@ -61,9 +60,6 @@ def match(db: apsw.Connection, corpus: Corpus, allowed: NDArray[np.bool_], query
         slots = corpus.slots(numbers(db.execute(_MATCHES.format(table), (expression,)).get))
         return slots[allowed[slots]]
 
-    def rarity(holders: int) -> float:
-        return math.log((count + 1) / (max(1, holders) + 0.5)) / math.log((count + 1) / 1.5)
-
     for term in query.terms:
         slots = having(phrase(term))
         mentions[slots] = 1
@@ -73,14 +69,14 @@ def match(db: apsw.Connection, corpus: Corpus, allowed: NDArray[np.bool_], query
             inside = inside[mentions[inside] == 0]
             mentions[inside] = 1
             slots = np.concatenate((slots, inside))
-        found.holders[term], found.rarities[term] = slots, (weight := rarity(len(slots)))
+        found.holders[term], found.rarities[term] = slots, (weight := rarity(len(slots), count))
         bm25[slots] += weight * mentions[slots] / (mentions[slots] + damping[slots])
         coverage[slots] += weight
         mentions[slots] = 0
     bm25 /= max(bm25.max(), 1e-9)
     for expression in query.identifiers:
         slots = having(expression)
-        identifiers[slots] = np.maximum(identifiers[slots], rarity(len(slots)))
+        identifiers[slots] = np.maximum(identifiers[slots], rarity(len(slots), count))
     if query.verbatim:
         found.verbatim[having(query.verbatim)] = True
     return found

@@ -1,5 +1,6 @@
 """Text as FTS5 should see it: in a note, and in a query."""
 
+import math
 import re
 import unicodedata
 from itertools import pairwise
@@ -109,6 +110,12 @@ def _parts(pieces: list[str]) -> list[str]:
 def _spellings(pieces: list[str]) -> str:
     """So that parse_day, parseDay and "parse day" find each other."""
     return " OR ".join(map(phrase, dict.fromkeys((" ".join(pieces), " ".join(_parts(pieces)), "".join(pieces)))))
+
+
+def rarity(holders: int, entries: int) -> float:
+    """From 0, for a term that every entry has, to 1, for one that a single entry has."""
+    entries = max(entries, holders, 1)
+    return math.log((entries + 1) / (max(1, holders) + 0.5)) / math.log((entries + 1) / 1.5)
 
 
 def phrase(term: str) -> str:

@@ -1,0 +1,103 @@
+"""`setup` and `rules`, and the help for the hooks, which `launch` runs without click."""
+
+from collections.abc import Sequence
+
+import click
+
+from runar_core.cli.config import make_sure_of_model, wizard
+from runar_core.cli.output import counted, json_option, print_json, project_option, say
+from runar_core.editors import rules as rule_files
+from runar_core.editors import wiring
+from runar_core.editors.catalog import EDITORS
+from runar_core.editors.plan import Plan
+from runar_core.errors import RunarError
+from runar_core.memory.memory import Memory
+
+tools_argument = click.argument(
+    "tools", metavar="[TOOL]...", nargs=-1, type=click.Choice(list(EDITORS), case_sensitive=False)
+)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and write nothing.")
+
+
+def _carry_out(plan: Plan, dry_run: bool, as_json: bool, facts: dict[str, object], notes: Sequence[str]) -> None:
+    files = [document.path for document in plan.changed]
+    if not dry_run:
+        plan.save()
+    if as_json:
+        print_json({**facts, "changed": files, "notes": notes} | ({"diff": plan.diff()} if dry_run else {}))
+    elif dry_run:
+        say(plan.diff() or "Nothing would change.")
+    else:
+        say("\n".join([*([f"Changed {file}" for file in files] or ["Nothing needed to change."]), *notes]))
+
+
+@click.command(epilog=f"TOOL is one of {', '.join(EDITORS)}.")
+@tools_argument
+@click.option("--all-projects", is_flag=True, help="Write the user's settings, rather than this project's.")
+@click.option("--configure", is_flag=True, help="Ask for Runar's own settings first.")
+@click.option("--remove", is_flag=True, help="Undo it.")
+@dry_run_option
+@json_option
+@click.pass_context
+def setup(
+    context: click.Context,
+    tools: Sequence[str],
+    all_projects: bool,
+    configure: bool,
+    remove: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Wire Runar into coding tools; with none named, into those installed."""
+    if configure:
+        context.invoke(wizard)
+    with Memory() as memory:
+        plan = Plan(memory.checkout)
+        editors = [EDITORS[name] for name in tools] or wiring.found(plan, all_projects=all_projects, wired=remove)
+        if not editors and not remove:
+            raise RunarError(f"Found no coding tool here; name one of {', '.join(EDITORS)}.")
+        notes = []
+        for editor in editors:
+            if remove:
+                wiring.unwire(plan, editor, all_projects=all_projects)
+                continue
+            for document in dict.fromkeys(wiring.wire(plan, memory.home, editor, all_projects=all_projects)):
+                if plan.is_tracked(document):
+                    notes.append(f"{document.path} is tracked by git, and now holds a path of this machine.")
+            notes.append(f"{editor.name}: {editor.trust}")
+        if not remove and not dry_run:
+            make_sure_of_model(memory.home)
+            wiring.check_server_starts(plan)
+        _carry_out(plan, dry_run, as_json, {"tools": [editor.name for editor in editors]}, notes)
+
+
+@click.group()
+def rules() -> None:
+    """Put verified rules where tools without hooks read them."""
+
+
+@rules.command("sync")
+@tools_argument
+@dry_run_option
+@project_option
+@json_option
+def sync_rules(tools: Sequence[str], dry_run: bool, project: str | None, as_json: bool) -> None:
+    """Write the verified, shared rules into a marked block of each tool's guidance file."""
+    with Memory() as memory:
+        plan = Plan(memory.checkout)
+        editors = [EDITORS[name] for name in tools] or rule_files.targets(plan)
+        count = rule_files.write_rules(plan, editors, rule_files.verified_rules(memory, project))
+    _carry_out(plan, dry_run, as_json, {"rules": count}, [f"{counted(count, 'verified rule')}."])
+
+
+def _hook(name: str, help: str) -> click.Command:
+    options = [
+        click.Option(["-p", "--project"], help="The project, if not that of the payload's folder."),
+        click.Option(["--silent"], is_flag=True, help="Print no diagnostics."),
+    ]
+    return click.Command(name, params=list(options), help=f"A hook, with its payload on stdin: {help}")
+
+
+nudge = _hook("nudge", "the memories that a prompt speaks of.")
+hint = _hook("hint", "what is known about the file being changed.")
+save_ack = _hook("save-ack", "notes that the agent has saved.")

@@ -1,0 +1,93 @@
+"""What to put before an agent unasked, as its conversation goes on. Nothing is shown to it twice."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from runar_core.curator.quoting import NOTICE, line, reference
+from runar_core.memory import reading, sessions
+from runar_core.memory.gate import Gate
+from runar_core.memory.memory import Memory
+from runar_core.memory.paths import project_path
+from runar_core.memory.stored import Stored
+from runar_core.search.mentions import mentioned
+from runar_sync import sqlite
+
+_BRIEFING = "briefing"
+_FEW = 3
+_REMIND_AFTER = 25
+_FORGET_AFTER_US = 30 * 86_400 * 10**6
+_REMINDER = "Nothing has been saved to team memory for a while. muninn_save keeps a decision, a fix or a surprise."
+
+
+class Turn:
+    """One event in a conversation. Each method gives the text to add, which may be empty."""
+
+    def __init__(self, memory: Memory, conversation: str, project: str | None) -> None:
+        self._memory = memory
+        self._id = conversation
+        self._project = memory.project(project)
+        self._now_us = memory.replica.now_us()
+        self._db = sqlite.connect(memory.home.path("hooks.db"), durable=False, busy_timeout_s=memory.busy_timeout_s)
+        sqlite.migrate(self._db, "hooks")
+        self._db.execute(
+            "INSERT INTO conversations (id, seen_at) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET seen_at = ?2",
+            (conversation, self._now_us),
+        )
+        sessions.join_conversation(memory, self._project, conversation)
+
+    def _gate(self) -> Gate:
+        return Gate.of(self._memory, self._project, wait=False)
+
+    def start(self, *, fresh: bool) -> str:
+        """`fresh` if the agent has lost what it was shown, as after compaction."""
+        from runar_core.curator.briefing import briefing
+
+        old = "SELECT id FROM conversations WHERE seen_at < :before"
+        self._db.execute(
+            f"""DELETE FROM shown WHERE conversation IN ({old}) OR (:fresh AND conversation = :id);
+            DELETE FROM conversations WHERE id IN ({old})""",
+            {"before": self._now_us - _FORGET_AFTER_US, "fresh": fresh or not self._id, "id": self._id},
+        )
+        text = briefing(Gate.of(self._memory, self._project), self._project)
+        if not self._claim([_BRIEFING]):
+            return ""
+        self._claim(re.findall(r'(?m)^- \[("(?:[^"\\]|\\.)*"|[^;"]+);', text))
+        self._heartbeat()
+        return text
+
+    def prompt(self, text: str) -> str:
+        self._heartbeat()
+        found = self._unseen("Team memory that may bear on this", mentioned(self._gate(), text, _FEW))
+        return "\n".join(filter(None, (found, self._reminder())))
+
+    def touch(self, files: Sequence[str]) -> str:
+        paths = [project_path(self._memory, path) for path in files[:20] if path.isprintable()]
+        self._count_work(bool(paths))
+        return self._unseen("Team memory about this file", reading.about_paths(self._gate(), paths, 2 * _FEW))
+
+    def saved(self) -> str:
+        self._db.execute("UPDATE conversations SET unsaved = 0 WHERE id = ?", (self._id,))
+        return ""
+
+    def _claim(self, items: Iterable[str]) -> set[str]:
+        """Those not shown before. Hooks run side by side, so looking and marking are one step."""
+        query = "INSERT OR IGNORE INTO shown VALUES (?, ?) RETURNING item"
+        return {item for (item,) in self._db.executemany(query, [(self._id, item) for item in items])}
+
+    def _unseen(self, heading: str, entries: Sequence[Stored]) -> str:
+        entries = [stored for stored in entries if not stored.entry.replaces]
+        new = self._claim(reference(stored.id) for stored in entries)
+        lines = [line(stored) for stored in entries if reference(stored.id) in new]
+        return "\n".join((f"{heading}. {NOTICE}", *lines)) if lines else ""
+
+    def _count_work(self, steps: int) -> int:
+        query = "UPDATE conversations SET unsaved = unsaved + ? WHERE id = ? RETURNING unsaved"
+        return int(self._db.execute(query, (steps, self._id)).get)
+
+    def _reminder(self) -> str:
+        return self.saved() + _REMINDER if self._count_work(1) >= _REMIND_AFTER else ""
+
+    def _heartbeat(self) -> None:
+        query = "UPDATE conversations SET heartbeat_at = ?1 WHERE id = ?2 AND heartbeat_at < ?1 - ?3 RETURNING 1"
+        if self._db.execute(query, (self._now_us, self._id, sessions.HEARTBEAT_US)).get:
+            sessions.show_presence(self._memory)

@@ -1,0 +1,1 @@
+"""Wiring Runar into coding tools: their settings files and their guidance files."""

@@ -1,0 +1,59 @@
+"""`rules sync`: verified rules in each tool's own guidance file, for tools that have no hooks or no MCP."""
+
+import os
+from collections.abc import Sequence
+
+from runar_core.curator.quoting import shortened
+from runar_core.editors import wiring
+from runar_core.editors.catalog import EDITORS, Editor
+from runar_core.editors.plan import Plan
+from runar_core.memory import reading
+from runar_core.memory.gate import Gate
+from runar_core.memory.memory import Memory
+from runar_core.memory.projects import family
+from runar_core.memory.stored import Stored
+
+_BLOCK = "rules"
+_TYPES = ("rule", "business-rule")
+MAX_CHARACTERS = 10_000
+"""Some tools read no more than 12,000 of a file."""
+
+
+def verified_rules(memory: Memory, project: str | None) -> list[Stored]:
+    """The file may be committed, so the private side and `global` stay out. The order is the same on every machine."""
+    rules = reading.of_types(Gate(memory, family(memory, memory.project(project))), _TYPES, 1_000, verified=True)
+    return sorted(
+        (rule for rule in rules if rule.project != "global"), key=lambda rule: (rule.entry.created_at, rule.id)
+    )
+
+
+def targets(plan: Plan) -> list[Editor]:
+    """The tools that are set up here, or have a guidance file of their own here; else AGENTS.md, which most read."""
+    found = [
+        editor
+        for editor in EDITORS.values()
+        if editor.guidance and (wiring.is_wired(plan, editor, False) or os.path.isfile(plan.path(editor.guidance[-1])))
+    ]
+    return found or [EDITORS["opencode"]]
+
+
+def write_rules(plan: Plan, editors: Sequence[Editor], rules: Sequence[Stored]) -> int:
+    """Returns how many fit."""
+    lines, room = [], MAX_CHARACTERS
+    for rule in rules:
+        text = ": ".join(filter(None, (shortened(rule.entry.title, 500), shortened(rule.entry.content, 1_000))))
+        # A comment mark would end the block, and some tools read `@path` as an import.
+        line = "- " + text.replace("<!--", "<! --").replace(" @", " \\@").replace("@", "\\@", text.startswith("@"))
+        if (room := room - len(line) - 1) < 0:
+            break
+        lines.append(line)
+    more = [f"- ({len(rules) - len(lines)} more did not fit; `runar list --type rule` shows them.)"] * (
+        len(lines) < len(rules)
+    )
+    body = "\n".join(
+        ("## Verified team rules", "", "Written by `runar rules sync`; edits here are lost.", "", *lines, *more)
+    )
+    for editor in editors:
+        if editor.guidance:
+            plan.open(editor.guidance).put_block(_BLOCK, body if rules else None, editor.front_matter)
+    return len(lines)

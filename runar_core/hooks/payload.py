@@ -1,0 +1,52 @@
+"""What a tool sends a hook, and how it wants the answer."""
+
+import re
+from typing import Any
+
+import msgspec
+
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+?)\s*$"
+
+
+class Payload(msgspec.Struct):
+    """The keys of Claude Code, Codex, Gemini CLI and Cursor. Others are skipped unread."""
+
+    hook_event_name: str
+    session_id: str | None = None
+    conversation_id: str | None = None
+    cwd: str | None = None
+    workspace_roots: list[str] | None = None
+    cursor_version: str | None = None
+    source: str | None = None
+    prompt: str | None = None
+    tool_name: str | None = None
+    tool_input: Any = None
+
+    @property
+    def conversation(self) -> str:
+        return self.conversation_id or self.session_id or ""
+
+    @property
+    def folder(self) -> str | None:
+        return self.workspace_roots[0] if self.workspace_roots else self.cwd
+
+    @property
+    def typed(self) -> str:
+        """Gemini puts the briefing inside the first prompt."""
+        return (self.prompt or "").rpartition("</hook_context>")[2]
+
+    @property
+    def files(self) -> list[str]:
+        given = self.tool_input if isinstance(self.tool_input, dict) else {"command": self.tool_input}
+        named = [given.get(key) for key in ("file_path", "absolute_path", "path")]
+        patch = given.get("command") if self.tool_name == "apply_patch" else None
+        return [
+            path for path in (*named, *re.findall(_PATCHED_FILE, str(patch or ""))) if isinstance(path, str) and path
+        ]
+
+    def answer(self, context: str) -> bytes:
+        """Always JSON: plain text from some events never reaches the model."""
+        if self.cursor_version or self.hook_event_name[:1].islower():
+            return msgspec.json.encode({"additional_context": context})
+        specific = {"hookEventName": self.hook_event_name, "additionalContext": context}
+        return msgspec.json.encode({"hookSpecificOutput": specific})

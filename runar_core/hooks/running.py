@@ -1,0 +1,106 @@
+"""Running a hook. Whatever happens it ends soon, with status 0: any other would erase a prompt or block a tool."""
+
+import _thread
+import os
+import select
+import sys
+import time
+from contextlib import suppress
+from itertools import pairwise
+
+from runar_core.home import Home
+
+HOOKS = ("context", "nudge", "hint", "save-ack")
+DEADLINE_S = 3.0
+MAX_PAYLOAD_BYTES = 32_000_000
+_BUSY_S = 0.5
+_PAYLOAD_WAIT_S = 1.0
+
+
+def run(name: str, arguments: list[str]) -> None:
+    """Ends the process; but returns for a `context` with no payload, which is a person's."""
+    home, silent = Home(), "--silent" in arguments
+    running = [True]
+
+    def watch() -> None:
+        time.sleep(DEADLINE_S)
+        if running:
+            _finish(home, name, f"It took over {DEADLINE_S:g} s.", silent)
+
+    _thread.start_new_thread(watch, ())
+    failure = None
+    try:
+        given = _read_payload()
+        if name == "context" and not given.strip():
+            running.clear()
+            return
+        if home.setting("RUNAR_DISABLE_HOOKS", "0").lower() in ("0", "false", "no"):
+            sys.stdout.buffer.write(_answer(home, name, given, _named_project(arguments)))
+            sys.stdout.flush()
+    except Exception as error:
+        failure = _cause(error)
+    _finish(home, name, failure, silent)
+
+
+def _read_payload() -> bytes:
+    """A script may leave stdin open and never write to it."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    if sys.platform != "win32" and not select.select([sys.stdin], [], [], _PAYLOAD_WAIT_S)[0]:
+        return b""
+    return sys.stdin.buffer.read(MAX_PAYLOAD_BYTES + 1)
+
+
+def _named_project(arguments: list[str]) -> str | None:
+    words = [word for argument in arguments for word in argument.replace("--project=", "-p\0").split("\0")]
+    return next((after for word, after in pairwise(words) if word in ("-p", "--project")), None)
+
+
+def _answer(home: Home, name: str, given: bytes, project: str | None) -> bytes:
+    import msgspec
+
+    from runar_core.checkout import Checkout
+    from runar_core.curator import prompting
+    from runar_core.errors import RunarError
+    from runar_core.hooks.payload import Payload
+    from runar_core.memory.memory import Memory
+    from runar_core.sharing import autosync
+
+    try:
+        payload = msgspec.json.decode(given.decode("utf-8-sig", "replace"), type=Payload)
+    except msgspec.DecodeError:
+        raise RunarError("The payload is empty, too large, or not a hook's JSON.") from None
+    memory = Memory(home, Checkout(payload.folder), agent=True, busy_timeout_s=_BUSY_S)
+    turn = prompting.Turn(memory, payload.conversation, project)
+    if name == "context":
+        context = turn.start(fresh=payload.source in ("compact", "clear"))
+    elif name == "nudge":
+        context = turn.prompt(payload.typed)
+    elif name == "hint":
+        context = turn.touch(payload.files)
+    else:
+        context = turn.saved()
+    autosync.revive(home)
+    return payload.answer(context) if context else b""
+
+
+def _cause(error: Exception) -> str:
+    import apsw
+
+    from runar_core.errors import RunarError, explain
+    from runar_sync.errors import SyncError
+
+    # Another kind of error might quote the payload.
+    return explain(error) if isinstance(error, RunarError | SyncError | apsw.Error | OSError) else type(error).__name__
+
+
+def _finish(home: Home, name: str, failure: str | None, silent: bool) -> None:
+    if failure:
+        with suppress(OSError, ValueError):
+            from runar_core.logs import open_log
+
+            if not silent:
+                print(f"runar {name}: {failure}", file=sys.stderr, flush=True)
+            home.create()
+            open_log(home.path("logs", "hooks.log")).error("hook failed", hook=name, cause=failure)
+    os._exit(0)

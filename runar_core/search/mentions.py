@@ -1,0 +1,45 @@
+"""The few entries that a prompt plainly speaks of, by keyword, for hooks that have no time to load numpy.
+
+Nobody asked for them, so the floor is higher than a search's.
+"""
+
+from collections import Counter
+
+from runar_core.memory.gate import Gate
+from runar_core.memory.stored import Stored
+from runar_core.search.terms import STOP_WORDS, parse_query, phrase, rarity
+
+_PROMPT_CHARACTERS = 2_000
+_MAX_TERMS = 24
+_COMMON = 500
+"""A word in more entries than this says too little to be worth reading their list."""
+_ENOUGH = 2.0
+"""The rarities of the words that an entry has, doubled in its title, must add up to this."""
+_SHARE_OF_PROMPT = 0.25
+
+
+def mentioned(gate: Gate, prompt: str, limit: int) -> list[Stored]:
+    query = parse_query(prompt[:_PROMPT_CHARACTERS].replace("\0", " "))
+    terms = [term for term in query.terms if term not in STOP_WORDS][:_MAX_TERMS]
+    [(entries,)] = gate.query("SELECT count(*) FROM (SELECT 1 FROM entries LIMIT 20000)")
+    sql = f"SELECT group_concat(rowid) FROM (SELECT rowid FROM words WHERE words MATCH :match LIMIT {_COMMON})"
+
+    def having(match: str) -> list[int]:
+        [(listed,)] = gate.query(sql, match=match)
+        rids = list(map(int, listed.split(","))) if listed else []
+        return rids if len(rids) < _COMMON else []
+
+    evidence: dict[int, float] = {}
+    matched: Counter[int] = Counter()
+    for term in terms:
+        rids = having(phrase(term))
+        matched.update(rids)
+        for rid in rids + (having(f"title: {phrase(term)}") if rids else []):
+            evidence[rid] = evidence.get(rid, 0) + rarity(len(rids), entries)
+    needed = min(len(terms), max(2, round(_SHARE_OF_PROMPT * min(len(terms), 12))))
+    scores = {rid: score for rid, score in evidence.items() if score >= _ENOUGH and matched[rid] >= needed}
+    for identifier in query.identifiers[:_MAX_TERMS]:
+        if len(rids := having(identifier)) <= limit:
+            scores |= {rid: evidence.get(rid, 0) + _ENOUGH for rid in rids}
+    best = sorted(scores, key=lambda rid: -scores[rid])
+    return list(gate.admit(lambda: gate.keep(best, limit)).values()) if best else []
