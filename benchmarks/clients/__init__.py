@@ -1,0 +1,1 @@
+"""Real coding tools, wired by `runar setup`, run against a scripted model."""
