@@ -36,6 +36,8 @@ class Editor:
     env_key: str = "env"
     listed: bool = False
     """Whether servers are a list rather than a map. Such a file is Runar's own."""
+    mcp: bool = True
+    """If not, its place is the list of files that it reads, where the guidance file is named."""
     trust: str = "Restart it."
 
 
@@ -224,6 +226,15 @@ _EDITORS = (
         (".github/copilot-instructions.md",),
         ("~/.copilot/copilot-instructions.md",),
         fields={"type": "local", "tools": ["*"]},
+    ),
+    Editor(
+        "aider",
+        ("aider",),
+        Place((".aider.conf.yml",), ("read",)),
+        None,
+        ("RUNAR.md",),
+        mcp=False,
+        trust="It has no MCP; run `runar rules sync` to give it the verified rules.",
     ),
     Editor("openclaw", ("openclaw", "~/.openclaw"), None, _at("~/.openclaw/openclaw.json", under="mcp/servers"), ()),
 )

@@ -27,7 +27,7 @@ class Document:
         self.path = path
         self._raw = self._read()
         self.before = self.text = (self._raw or "").removeprefix(_BOM).replace("\r\n", "\n")
-        self._format = os.path.splitext(path)[1]
+        self._format = os.path.splitext(path)[1].replace(".yml", ".yaml")
 
     def _read(self) -> str | None:
         try:
@@ -98,7 +98,7 @@ class Document:
         if self._format == ".toml":
             self.text = tomlkit.dumps(tree).rstrip("\n") + "\n"
         else:
-            _yaml().dump(tree, written := io.StringIO())
+            _yaml(self.text).dump(tree, written := io.StringIO())
             # A file of comments alone loads as nothing, and would lose them.
             comments = "" if _yaml().load(self.text) is not None or not self.text.strip() else self.text.rstrip() + "\n"
             self.text = comments + written.getvalue()
@@ -140,7 +140,10 @@ class Document:
             file.write(text.encode())
 
 
-def _yaml() -> YAML:
+def _yaml(like: str = "") -> YAML:
+    """Indents lists as the text `like` does."""
     yaml = YAML()
+    if indented := re.search(r"(?m)^( *)\w.*\n\1( +)- ", like):
+        yaml.indent(sequence=len(indented[2]) + 2, offset=len(indented[2]))
     yaml.preserve_quotes, yaml.width = True, 4096
     return yaml

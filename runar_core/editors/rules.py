@@ -56,4 +56,6 @@ def write_rules(plan: Plan, editors: Sequence[Editor], rules: Sequence[Stored]) 
     for editor in editors:
         if editor.guidance:
             plan.open(editor.guidance).put_block(_BLOCK, body if rules else None, editor.front_matter)
+        if not editor.mcp:
+            wiring.name_guidance(plan, editor)
     return len(lines)

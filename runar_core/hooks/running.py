@@ -96,7 +96,7 @@ def _cause(error: Exception) -> str:
 
 def _finish(home: Home, name: str, failure: str | None, silent: bool) -> None:
     if failure:
-        with suppress(OSError, ValueError):
+        with suppress(Exception):
             from runar_core.logs import open_log
 
             if not silent:
