@@ -72,3 +72,15 @@ def test_a_save_silently_clears_the_count_of_unsaved_work(replay, laptop):
     assert replay.send("save-ack") == ""
     assert db.execute("SELECT unsaved FROM conversations").get == 0
     db.close()
+
+
+def test_a_patch_names_files_from_the_folder_where_codex_started(laptop):
+    replay = Replay(laptop, "codex")
+    laptop.save(RULE, "Never floats.", "--path", FILE)
+    laptop.save(NOTE, "Not for each line.", "--path", f"api/{FILE}")
+    (laptop.cwd / "api").mkdir()
+    (laptop.cwd / "api" / FILE).touch()
+    for row in replay.rows:
+        row["payload"]["cwd"] += "/api"
+    added = replay.send("hint")
+    assert NOTE in added and RULE not in added

@@ -1,5 +1,6 @@
 """What a tool sends a hook, and how it wants the answer."""
 
+import os
 import re
 from typing import Any
 
@@ -40,9 +41,9 @@ class Payload(msgspec.Struct):
         given = self.tool_input if isinstance(self.tool_input, dict) else {"command": self.tool_input}
         named = [given.get(key) for key in ("file_path", "absolute_path", "path")]
         patch = given.get("command") if self.tool_name == "apply_patch" else None
-        return [
-            path for path in (*named, *re.findall(_PATCHED_FILE, str(patch or ""))) if isinstance(path, str) and path
-        ]
+        # A patch's paths start from where Codex runs, which may be a subfolder.
+        patched = [os.path.join(self.cwd or "", path) for path in re.findall(_PATCHED_FILE, str(patch or ""))]
+        return [path for path in (*named, *patched) if isinstance(path, str) and path]
 
     def answer(self, context: str) -> bytes:
         """Always JSON: plain text from some events never reaches the model."""
