@@ -1,7 +1,5 @@
 """Holding text that looks like prompt injection, until a person at this machine releases it."""
 
-from hashlib import sha256
-
 from runar_core.memory.memory import Memory
 from runar_core.memory.stored import Stored
 from runar_core.scanning.injection import suspicion
@@ -32,4 +30,6 @@ def _pieces(stored: Stored) -> list[str]:
 
 
 def _digest(text: str) -> bytes:
+    from hashlib import sha256
+
     return sha256(text.encode()).digest()
