@@ -1,11 +1,11 @@
 """Times auto-sync: from one replica to another, over a slow link, in a crowd, idle, and under a bootstrap."""
 
 import json
+import multiprocessing
 import os
 import statistics
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -85,12 +85,13 @@ def slow_link(folder, url, options):
 
 
 def crowd(folder, url, options):
-    """Each replica has a real daemon. Threads of this process write to all of them at once."""
+    """Each replica has a real daemon, and a process that writes to it."""
     count, each = options.replicas, 20
     texts = distinct_notes(options.texts, count * each)
 
     def write(number):
         with Memory(Home(laptops[number].home)) as memory:
+            ready.wait()
             for turn, note in enumerate(texts[number * each : (number + 1) * each]):
                 changes = writing.Changes(title=note["title"], content=note["content"])
                 writing.save(memory, changes, project=PROJECT, topic_key="contested" if turn == 0 else None)
@@ -100,15 +101,24 @@ def crowd(folder, url, options):
             query = "SELECT count(*), total(nonce % 1000003), (SELECT count(*) FROM outbox) FROM rows"
             return memory.replica.db.execute(query).get
 
-    with ExitStack() as stack, ThreadPoolExecutor(count) as threads:
+    forking = multiprocessing.get_context("fork")
+    ready = forking.Barrier(count + 1)
+    with ExitStack() as stack:
         laptops = [stack.enter_context(syncing(folder, f"crowd{n}", url, "crowd")) for n in range(count)]
+        writers = [forking.Process(target=write, args=(number,)) for number in range(count)]
+        for writer in writers:
+            writer.start()
+        ready.wait()
         start = time.perf_counter()
-        list(threads.map(write, range(count)))
+        for writer in writers:
+            writer.join()
         while (first := state(laptops[0]))[2] or any(state(laptop) != first for laptop in laptops):
             check(time.perf_counter() < start + DEADLINE_S, "the replicas did not converge")
             time.sleep(0.2)
         seconds = time.perf_counter() - start
-        check(first[0] == len(texts), "a write is neither current nor in history")
+        exported = [json.loads(line) for line in laptops[0].run("export").output.split("\n") if line]
+        kept = sum(line["kind"] in ("entry", "version") for line in exported)
+        check(kept == len(texts), "a write is neither current nor in history")
         check(len({laptop.run("export").output for laptop in laptops}) == 1, "the exports differ")
     show(f"{count} replicas writing at once, until all agree", f"{len(texts) / seconds:,.0f} changes/s")
     show("the same, counted at each replica that receives it", f"{len(texts) * (count - 1) / seconds:,.0f} rows/s")

@@ -183,7 +183,7 @@ class Reconciler:
             return self._request(partial(self.store.pull, self._mark, scope, after, until, rows, self.limits.max_bytes))
 
         # Pages start small, so that whatever follows the commits has work early.
-        request = ask(cursor, COMMIT_ROWS)
+        request = ask(cursor, 2 * COMMIT_ROWS)
         while request:
             page = request.result()
             limit -= len(page.rows)

@@ -12,6 +12,8 @@ from runar_sync.row import COLUMNS, Row
 from runar_sync.table import Table
 from runar_sync.transaction import Transaction
 
+_BULK_ROWS = 200
+_WAL_PAGES, _WAL_PAGES_IN_BULK = 3_000, 1_000
 CLOCK_TOLERANCE_US = 500_000
 """A smaller offset is the network's delay rather than a wrong clock."""
 
@@ -80,6 +82,8 @@ class Replica:
             transaction = Transaction(self)
             yield transaction
             transaction.finish(pulled)
+            # The commit that fills the WAL empties it. A bulk writer does so early, which spares a save the job.
+            self.db.wal_autocheckpoint(_WAL_PAGES_IN_BULK if transaction.wrote >= _BULK_ROWS else _WAL_PAGES)
         if transaction.wrote and not pulled:
             ring(self.path)
 

@@ -17,7 +17,7 @@ MAX_KEY_CHARACTERS = 200
 MAX_STAMP = 2**62
 MAX_VECTOR_BYTES = 16_000 * 4
 
-COMMIT_ROWS = 2_000
+COMMIT_ROWS = 1_000
 """A bulk write commits this many rows at a time, which is short enough for a save to wait behind."""
 
 COLUMNS = "scope, tbl, id, purged, signed, stamp, nonce, parent, owner_table, owner_id, body, vector"

@@ -47,7 +47,7 @@ class Transaction:
         self._db = replica.db
         self.now_us = replica.now_us()
         self.change: int = self._db.execute("SELECT coalesce(max(change), 0) + 1 FROM commits").get
-        self.wrote = False
+        self.wrote = 0
         self._may_erase = False
         # A constant in the SQL would defeat the statement cache, and a parameter would repeat for each row.
         self._insert = _INSERT.replace("{change}", "(SELECT coalesce(max(change), 0) + 1 FROM commits)")
@@ -131,7 +131,7 @@ class Transaction:
 
     def _write(self, statement: str, rows: Sequence[Row]) -> None:
         execute_values(self._db, statement, rows)
-        self.wrote = self.wrote or bool(rows)
+        self.wrote += len(rows)
         self._may_erase = self._may_erase or any(row.purged or row.owner_id for row in rows)
 
     def finish(self, pulled: bool) -> None:

@@ -22,6 +22,8 @@ OpenReconciler = Callable[[Remote], AbstractContextManager[Reconciler]]
 
 FIRST_BACKOFF_S = 0.2
 MAX_BACKOFF_S = 10.0
+REST_FOR_EACH_SECOND, MAX_REST_S = 4, 2.0
+"""After a pull, notifications wait for a few times as long as it took, so a busy team's changes come in batches."""
 POOLED_POLL_S = 3.0
 """A pooler passes no notifications on, so polling is all there is."""
 
@@ -83,15 +85,17 @@ class Worker:
         reconciler.sync()
         poll_s = self._poll_s if self._listen(reconciler) else min(self._poll_s, POOLED_POLL_S)
         connection = reconciler.store.connection
-        poll_at = 0.0
+        poll_at = rested_at = 0.0
         cursors: dict[str, int] = {}
         while not self._stopping.is_set():
             # Cursors that moved by themselves mean a new link, or a retry.
             relinked = cursors != links.cursors(reconciler.replica, self._remote.name)
-            if self._notified or relinked or time.monotonic() >= poll_at:
-                self._notified, poll_at = False, time.monotonic() + poll_s
+            start = time.monotonic()
+            if (self._notified and start >= rested_at) or relinked or start >= poll_at:
+                self._notified, poll_at = False, start + poll_s
                 cursors = links.cursors(reconciler.replica, self._remote.name)
                 tally = reconciler.sync()
+                rested_at = time.monotonic() + min(MAX_REST_S, REST_FOR_EACH_SECOND * (time.monotonic() - start))
             else:
                 tally = reconciler.push()
             # Only those known before the exchange, so that a link made during it still counts as new.
@@ -99,7 +103,7 @@ class Worker:
             self._failures = 0
             if any(vars(tally).values()):
                 self._log.info("synced", **vars(tally))
-            self._wait(connection, poll_at)
+            self._wait(connection, poll_at, rested_at)
 
     def _listen(self, reconciler: Reconciler) -> bool:
         store = reconciler.store
@@ -116,10 +120,10 @@ class Worker:
         store.query(sql.SQL("LISTEN {}").format(sql.Identifier(store.workspace)).as_string())
         return True
 
-    def _wait(self, connection: postgres.Connection, until: float) -> None:
-        """Until poked, notified, or it is time to poll."""
+    def _wait(self, connection: postgres.Connection, poll_at: float, rested_at: float) -> None:
+        """Until poked, notified and rested, or it is time to poll."""
         with postgres.translated(self._remote.url):
-            while not self._notified and (left_s := until - time.monotonic()) > 0:
+            while (left_s := (min(poll_at, rested_at) if self._notified else poll_at) - time.monotonic()) > 0:
                 ready, _, _ = select.select([self._poked.fileno(), connection.fileno()], [], [], left_s)
                 if connection.fileno() in ready:
                     connection.receive_notifications()

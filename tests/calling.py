@@ -9,7 +9,7 @@ import pytest
 import runar_core.mcp.server  # noqa: F401  (it registers the tools)
 from runar_core.errors import RunarError
 from runar_core.mcp.tool import TOOLS
-from runar_core.memory import dates
+from runar_core.memory import dates, events
 
 DAY_US = 86_400 * 10**6
 
@@ -38,6 +38,7 @@ class Caller:
 
     def text(self, tool, /, **arguments):
         text = TOOLS[tool].call(self.memory, arguments)
+        events.write_uses(self.memory)
         assert len(text) < 10_000
         return text
 

@@ -49,10 +49,10 @@ def test_strength_halves_at_the_pace_of_the_maturity():
 
 def test_use_and_feedback_count_once_a_conversation_and_being_listed_never(laptop, caller):
     id = caller.save("Prices are in cents")
-    for _ in range(3):
+    for earlier_uses in 0, 1, 1:
         caller.titles("prices")
         caller.text("muninn_context")
-        assert caller.call("muninn_get", id=id)["uses"] == 1
+        assert caller.call("muninn_get", id=id)["uses"] == earlier_uses
     for _ in range(3):
         assert caller.call("muninn_feedback", id=id, verdict="helpful")["helpful"] == 1
     assert "helpful" in caller.error("muninn_feedback", id=id, verdict="great")
@@ -175,3 +175,12 @@ def test_gc_closes_only_ones_own_silent_sessions_and_deletes_no_entry(laptop):
     assert planned["byLayer"] == {"working": 1, "episodic": 0, "semantic": 0, "archival": 1}
     [changed] = [line["data"] for line in laptop.exported() if line not in before]
     assert (changed["id"], changed["status"]) == ("silent", "abandoned") and len(laptop.exported()) == len(before)
+
+
+def test_a_server_answers_a_read_while_the_replica_is_locked_and_records_the_use_afterwards(laptop):
+    id = laptop.save("Prices are in cents")
+    with laptop.agent() as agent, laptop.memory() as memory:
+        with memory.replica.write():
+            assert agent.call("muninn_get", id=id)["uses"] == 0
+        assert agent.call("muninn_stats", projectId="shop")["entries"] == 1
+    assert [line["data"]["event"] for line in laptop.exported() if line["kind"] == "event"] == ["used"]

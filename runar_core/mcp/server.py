@@ -15,13 +15,14 @@ from runar_core.home import Home
 from runar_core.mcp import curator_tools, entry_tools, team_tools, verifying  # noqa: F401  (they register tools)
 from runar_core.mcp.elicitation import Context, ask_person
 from runar_core.mcp.tool import MAX_RESULT_CHARACTERS, TOOLS, Question, as_text
-from runar_core.memory import sessions
+from runar_core.memory import events, sessions
 from runar_core.memory.memory import Memory
 from runar_core.search.models.choice import ModelChoice
 from runar_core.search.reindexing import keep_up
 from runar_core.sharing import autosync
 
 DAEMON_WATCH_S = 5
+AFTER_REPLY_S = 0.02
 HANDSHAKE_S = 0.1
 """Background work starts after this, so that it does not slow the first answers."""
 INSTRUCTIONS = (
@@ -41,6 +42,7 @@ class Muninn:
         self._models = ModelChoice(self._home)
         self._memory: Memory | None = None
         self._one_at_a_time = anyio.CapacityLimiter(1)
+        self._used = anyio.Event()
 
     async def list_tools(self, context: Any, params: Any) -> types.ListToolsResult:
         tools = [
@@ -66,6 +68,8 @@ class Muninn:
                     return answer
                 result = as_text(await anyio.to_thread.run_sync(result.answered, answer, limiter=self._one_at_a_time))
             text, failed = result, False
+            if self._memory and self._memory.conversation.uses:
+                self._used.set()
         except Exception as error:
             text, failed = explain(error)[:MAX_RESULT_CHARACTERS], True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
@@ -82,6 +86,14 @@ class Muninn:
                 sessions.join_conversation(self._memory, self._memory.project(), conversation)
         sessions.heartbeat(self._memory)
         return TOOLS[params.name].call(self._memory, params.arguments or {})
+
+    async def _write_uses(self) -> None:
+        while True:
+            await self._used.wait()
+            await anyio.sleep(AFTER_REPLY_S)
+            self._used = anyio.Event()
+            assert self._memory
+            await anyio.to_thread.run_sync(events.write_uses, self._memory, limiter=self._one_at_a_time)
 
     async def _keep_house(self) -> None:
         await anyio.sleep(HANDSHAKE_S)
@@ -101,10 +113,12 @@ class Muninn:
         try:
             async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
                 tasks.start_soon(self._keep_house)
+                tasks.start_soon(self._write_uses)
                 await server.run(incoming, outgoing, server.create_initialization_options())
                 tasks.cancel_scope.cancel()
         finally:
             if self._memory:
+                events.write_uses(self._memory)
                 self._memory.close()
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from runar_sync.row import Row
+
 
 class Conversation:
     def __init__(self) -> None:
@@ -11,5 +13,7 @@ class Conversation:
         """The session whose work it took up."""
         self.saves = 0
         self.events: set[tuple[tuple[str, str, str], str]] = set()
+        self.uses: list[Row] = []
+        """Entries that were read, and whose events are still to be written."""
         self.remembered: dict[object, Any] = {}
         self.remembered_at: tuple[int, int | None] = (0, None)

@@ -26,9 +26,15 @@ _USAGE = """
 
 
 def record_use(memory: Memory, stored: Stored) -> None:
-    """A read still succeeds where its event cannot be written."""
-    with suppress(apsw.Error):
-        _record(memory, stored, "used")
+    """Only noted here, so that a read never waits for the write lock."""
+    memory.conversation.uses.append(stored.row)
+
+
+def write_uses(memory: Memory) -> None:
+    """A use that cannot be written is dropped."""
+    while memory.conversation.uses:
+        with suppress(apsw.Error):
+            _record(memory, Stored.of(memory.conversation.uses.pop()), "used")
 
 
 def record_feedback(memory: Memory, stored: Stored, verdict: str) -> Standing:
