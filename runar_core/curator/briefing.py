@@ -1,7 +1,9 @@
 """What an agent should know as it starts, by value, within a budget."""
 
 import re
+import threading
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 from runar_core.curator import presence
@@ -49,10 +51,26 @@ class Item(NamedTuple):
 
 
 def briefing(gate: Gate, project: str, session_count: int = 3) -> str:
-    here = presence.here(gate)
+    # Asking git takes about as long as the queries that do not need its answer.
+    asked: list[presence.Here] = []
+
+    def ask_git() -> None:
+        # A .runarignore that cannot be read costs the briefing its changed files, and nothing else.
+        with suppress(OSError, UnicodeDecodeError):
+            asked.append(presence.here(gate))
+
+    git = threading.Thread(target=ask_git)
+    git.start()
+    rules = reading.of_types(gate, _BINDING, _CANDIDATES, verified=True)
+    others = reading.of_types(gate, _USEFUL, _CANDIDATES // 2) + reading.newest(gate, None, _CANDIDATES // 2)
+    freshness, lost = presence.freshness(gate, project), _lost_lines(gate)
+    git.join()
+    here = asked[0] if asked else presence.Here()
     on_branch = f" on branch {quoted(here.branch, 80)}" if here.branch else ""
-    head = f"# Team memory for {quoted(project, 200)}{on_branch}\n{NOTICE}\n{presence.freshness(gate, project)}"
-    lines = _entry_lines(gate, here) | _session_lines(gate, here, session_count) | {LOST: _lost_lines(gate)}
+    head = f"# Team memory for {quoted(project, 200)}{on_branch}\n{NOTICE}\n{freshness}"
+    nearby = reading.about_paths(gate, here.files, _CANDIDATES // 2) + _about_branch(gate, here.branch)
+    lines = _entry_lines(gate, {RULES: rules, HERE: nearby, OTHER: others})
+    lines |= _session_lines(gate, here, session_count) | {LOST: lost}
     items = [
         Item(_VALUES[section][0] * _VALUES[section][1] ** place, section, text)
         for section in SECTIONS
