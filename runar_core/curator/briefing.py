@@ -95,12 +95,7 @@ def briefing(gate: Gate, project: str, session_count: int = 3) -> str:
     return "\n\n".join((head, *parts, footer if parts else "Nothing current is remembered here yet."))
 
 
-def _entry_lines(gate: Gate, here: presence.Here) -> dict[str, list[str]]:
-    groups = {
-        RULES: reading.of_types(gate, _BINDING, _CANDIDATES, verified=True),
-        HERE: reading.about_paths(gate, here.files, _CANDIDATES // 2) + _about_branch(gate, here.branch),
-        OTHER: reading.of_types(gate, _USEFUL, _CANDIDATES // 2) + reading.newest(gate, None, _CANDIDATES // 2),
-    }
+def _entry_lines(gate: Gate, groups: dict[str, list[Stored]]) -> dict[str, list[str]]:
     relevant = {stored.id for stored in groups[HERE]}
     seen: set[str] = set()
     lines = {}

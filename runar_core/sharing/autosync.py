@@ -56,7 +56,7 @@ def enable(home: Home) -> None:
 
 def disable(home: Home) -> None:
     """Returns once the daemon has made its last push and gone."""
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(home.path("autosync"))
     deadline = time.monotonic() + _WAIT_S
     while is_running(home):
