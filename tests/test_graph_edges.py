@@ -203,6 +203,82 @@ PYTHON_REBINDING = {
             right.go()  # -> b_go
         """,
 }
+PYTHON_LIBRARY_BASES = {
+    "app.py": """
+        from abc import ABC
+        from typing import Generic
+        from library import Form, View
+
+        class Mixin:
+            def __init__(self): ...
+            def get(self): ...  # @get
+            def own(self): ...  # @own
+        class Hidden(View, Mixin):
+            def work(self): self.get()
+        class Page(View): ...
+        class HiddenFurtherUp(Page, Mixin):
+            def work(self): self.get()
+        class First(Mixin, View):
+            def work(self): self.get()  # -> get
+        class Empty(ABC, Generic[T], Mixin, metaclass=type):
+            def work(self): self.get()  # -> get
+        class Failure(Exception, Mixin):
+            def work(self):
+                super().__init__()
+                self.own()  # -> own
+        class Sibling(View):
+            def post(self): ...  # @post
+        class Diamond(Page, Sibling):
+            def work(self): self.post()  # -> post
+        class Field(Form): ...
+        class Apart(Field, Sibling):
+            def work(self): self.post()
+        """,
+}
+PYTHON_TYPE_PARAMETERS = {
+    "app.py": """
+        class T:
+            def go(self): ...  # @t_go
+        class Base:
+            def go(self): ...  # @go
+        def free[T](one: T) -> T:
+            one.go()
+        def bounded[T: Base](one: T, many: list[T]):
+            one.go()  # -> go
+        class Box[*Rest, T]:
+            def put(self, one: T):  # @put
+                one.go()
+            def fill[U](self, one: U):
+                self.put(one)  # -> put
+        def plain(one: T):
+            one.go()  # -> t_go
+        """,
+}
+TYPESCRIPT_DEFAULTS = {
+    "app.ts": """
+        function send() {} // @send
+        class Cart { total() {} } // @total
+        function earlier(send: () => void, sent = send()) {}
+        function taken({ send, sent = send() }) {}
+        function typed(cart: Cart, sum = cart.total()) {} // -> total
+        function outer(sent = send()) { const send = 1; } // -> send
+        """,
+}
+RUST_TYPE_ARGUMENTS = {
+    "src/lib.rs": """
+        struct W<T>(T);
+        impl W<A> { fn go(&self) {} }
+        impl W<B> { fn go(&self) {} }
+        impl W<B> { fn only(&self) {} } // @only
+        impl Show for W<A> { fn show(&self) {} }
+        impl Show for W<B> { fn show(&self) {} }
+        fn work(w: W<B>) {
+            w.go();
+            w.show();
+            w.only(); // -> only
+        }
+        """,
+}
 TYPESCRIPT_REBINDING = {
     "app.ts": """
         class A { // @A
@@ -279,6 +355,10 @@ TREES = {
     "typescript rebinding": TYPESCRIPT_REBINDING,
     "go embedding": GO_EMBEDDING,
     "rust blocks": RUST_BLOCKS,
+    "python library bases": PYTHON_LIBRARY_BASES,
+    "python type parameters": PYTHON_TYPE_PARAMETERS,
+    "typescript defaults": TYPESCRIPT_DEFAULTS,
+    "rust type arguments": RUST_TYPE_ARGUMENTS,
 }
 
 

@@ -135,6 +135,11 @@ class Reader(ABC):
         return ()
 
     @staticmethod
+    def library_base_may_have(base: str, member: str) -> bool:
+        """Whether a base that is not the project's, known only by its name, may hide that member of a later base."""
+        return False
+
+    @staticmethod
     def read_settings(path: str, content: str) -> tuple[Any, Iterable[str]]:
         """For one of the language's project files: what to bind as SETTINGS, and the names to announce."""
         return None, ()
@@ -175,6 +180,10 @@ class Reader(ABC):
 
     def typed(self, node: Node | None, scope: Scope) -> Expr:
         return self._bounded(self._typed, node, scope)
+
+    def alias_of(self, type_: Node | None, scope: Scope) -> Expr:
+        """The type itself, and not a value of it."""
+        return made("alias", self.typed(type_, scope))
 
     def _bounded(self, read: Callable[[Node, Scope], Expr], node: Node | None, scope: Scope) -> Expr:
         if node is None or self._nesting > _MAX_NESTING:

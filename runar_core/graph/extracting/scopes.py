@@ -77,6 +77,9 @@ class Scope:
         self.receiver: Expr = parent.receiver if parent and kind != MODULE else None
         """The class that `self` or `this` is an instance of."""
 
+    def qualified(self, name: str) -> str:
+        return f"{self.key}.{name}" if self.key else name
+
     def nearest(self, *kinds: int) -> "Scope":
         scope = self
         while scope.kind not in kinds and scope.parent:

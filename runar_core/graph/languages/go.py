@@ -67,7 +67,7 @@ class Go(Reader):
         symbol = self.define(node, name, kind, members if kind == "class" else members and members.child(1))
         own = ("class", symbol.key)
         if node.type == "type_alias":
-            self._declare(symbol.name, lambda: made("alias", self.typed(body, outer)), node.start_byte, node)
+            self._declare(symbol.name, partial(self.alias_of, body, outer), node.start_byte, node)
             return
         self._declare(symbol.name, own, node.start_byte, node)
         scope = self.open(BLOCK, node, symbol)
@@ -88,12 +88,12 @@ class Go(Reader):
                 embedded.append(type_)
             for field in [text(one) for one in names] or [_type_name(type_)] * bool(type_):
                 self.publish(symbol.key, field, partial(self.typed, type_, scope))
-        self.inherits(symbol.key, own, lambda: (made("alias", self.typed(one, scope)) for one in embedded))
+        self.inherits(symbol.key, own, lambda: (self.alias_of(one, scope) for one in embedded))
 
     def _type_parameters(self, node: Node) -> None:
         listed, scope = node.child_by_field_name("type_parameters"), self.scope
         for name, bound in _declared(listed):
-            self.bind(scope, name, lambda bound=bound: made("alias", self.typed(bound, scope)))  # type: ignore[misc]
+            self.bind(scope, name, partial(self.alias_of, bound, scope))
 
     def function(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")

@@ -1,5 +1,6 @@
 """Python."""
 
+import builtins
 import posixpath
 import re
 import sys
@@ -23,7 +24,7 @@ _SEQUENCES = frozenset(
 _MAPPINGS = frozenset(("dict", "mapping", "mutablemapping", "defaultdict", "ordereddict"))
 _FIRST_ARGUMENT = frozenset(("optional", "final", "classvar", "annotated", "awaitable"))
 _KEEPS_ITEMS = frozenset(("list", "sorted", "reversed", "tuple", "set", "iter"))
-_BUILT_IN_BASES = {one.__name__: one for one in (dict, list, set, frozenset, tuple, str, bytes, int, float)}
+_EMPTY_BASES = frozenset(("ABC", "Generic", "Protocol"))
 _COPIES = frozenset(("copy.copy", "copy.deepcopy", "deepcopy"))
 _TUPLES = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list")
 _MAIN = re.compile(rb"^if __name__ *== *['\"]__main__", re.MULTILINE)
@@ -40,8 +41,6 @@ class Python(Reader):
         folder, file = posixpath.split(path)
         self.is_entry = file == "__main__.py" or (b"__main__" in source and bool(_MAIN.search(source)))
         self._decorators: list[Node] = []
-        self._overridden: list[tuple[Scope, type]] = []
-        """Classes whose first base is built in, so that its members hide those of their other bases."""
         self._shared: list[tuple[Scope, str, bool]] = []
         if file == "__init__.py":
             self.announced.add(_PACKAGE + posixpath.basename(folder))
@@ -80,13 +79,14 @@ class Python(Reader):
             value = ("held", symbol.key, ("call", value))
         if not decorators & {"setter", "deleter"}:
             self.bind(outer, symbol.name, value, node.start_byte, node)
+        generic = self._type_parameters(node)
         scope = self.open(FUNCTION, node, symbol, start=body.start_byte if body else 0)
-        self.gives(scope, declared and partial(self.typed, declared, outer))
+        self.gives(scope, declared and partial(self.typed, declared, generic))
         head: Expr = None
         if outer.kind == CLASS and "staticmethod" not in decorators:
             on_class = "classmethod" in decorators or symbol.name in ("__new__", "__init_subclass__")
             head = held(("alias", ("self", outer.receiver))) if on_class else ("self", outer.receiver)
-        self._parameters(node, outer, head)
+        self._parameters(node, generic, head)
 
     def anonymous(self, node: Node) -> None:
         outer, body = self.scope, node.child_by_field_name("body")
@@ -119,15 +119,25 @@ class Python(Reader):
         self._take_decorators()
         symbol = self.define(node, node.child_by_field_name("name"), "class", body)
         self.bind(outer, symbol.name, ("class", symbol.key), body.start_byte if body else node.end_byte, node)
+        self._type_parameters(node)
         self.open(CLASS, node, symbol, start=body.start_byte if body else 0).receiver = ("class", symbol.key)
         if listed := node.child_by_field_name("superclasses"):
-            bases = [
-                base.child_by_field_name("value") if base.type == "subscript" else base
-                for base in listed.named_children
-            ]
-            if bases[1:] and (built_in := _BUILT_IN_BASES.get(text(bases[0]))):
-                self._overridden.append((self.scope, built_in))
-            self.inherits(symbol.key, ("class", symbol.key), lambda: (self.value(base, outer) for base in bases))
+            bases = [base for base in children(listed) if base.type not in ("keyword_argument", "dictionary_splat")]
+            self.inherits(symbol.key, ("class", symbol.key), lambda: (self._base(base, outer) for base in bases))
+
+    def _base(self, node: Node, scope: Scope) -> Expr:
+        """One that is not known keeps its place, since it may hide the members of those after it."""
+        base = node.child_by_field_name("value") if node.type == "subscript" else node
+        return self.value(base, scope) or ("attr", ("import", "builtins"), text(base))
+
+    def _type_parameters(self, node: Node) -> Scope:
+        """The scope that a definition's annotations are read in. A type parameter is known by its bound."""
+        if listed := node.child_by_field_name("type_parameters"):
+            scope = self.open(BLOCK, node)
+            for parameter in map(first, children(listed)):
+                bound = parameter.named_children[-1] if parameter and parameter.type == "constrained_type" else None
+                self.bind(scope, text(first(parameter) or parameter), partial(self.alias_of, bound, scope))
+        return self.scope
 
     def import_(self, node: Node) -> None:
         for name, alias in _imported(node):
@@ -164,9 +174,6 @@ class Python(Reader):
 
     def finish(self) -> None:
         """What a function assigns to a global or nonlocal name may be there at any time, beside what else is."""
-        for members, built_in in self._overridden:
-            for name in sorted(vars(built_in).keys() - members.names.keys()):
-                self.bind(members, name, None)
         assigned = [(scope, name, is_global, scope.names.pop(name, [])) for scope, name, is_global in self._shared]
         for scope, name, is_global, bindings in assigned:
             if owner := self.top if is_global else self.declarer(name, scope.parent):
@@ -337,6 +344,12 @@ class Python(Reader):
             standard = made("signature", given[-1])
         own = self.typed(container, scope)
         return ("else", own, standard) if own and standard else own or standard
+
+    @staticmethod
+    def library_base_may_have(base: str, member: str) -> bool:
+        if isinstance(built_in := getattr(builtins, base, None), type):
+            return any(member in vars(one) for one in built_in.__mro__ if one is not object)
+        return base not in _EMPTY_BASES
 
     @staticmethod
     def find_module(project: Project, path: str, spec: str) -> Values:

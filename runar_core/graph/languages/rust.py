@@ -115,7 +115,7 @@ class Rust(Reader):
 
     def module(self, node: Node) -> None:
         name, outer = text(node.child_by_field_name("name")), self.scope
-        key = f"{outer.key}.{name}" if outer.key else name
+        key = outer.qualified(name)
         if node.child_by_field_name("body"):
             found = ("here", key)
             self.open(MODULE, node, key=key)
@@ -159,15 +159,10 @@ class Rust(Reader):
     def impl(self, node: Node) -> None:
         type_, trait = node.child_by_field_name("type"), node.child_by_field_name("trait")
         outer = self._generics(node)
-        name = (
-            re.sub(r"^(&('\w+)? *(mut )?|dyn )+", "", text(type_))
-            .partition("<")[0]
-            .rpartition("::")[2]
-            .replace(" ", "")
-        )
-        key = f"{outer.key}.{name}" if outer.key else name
-        scope = self.open(CLASS, node, key=f"{key} impl{TRAIT + ' '.join(text(trait).split()) if trait else ''}")
-        self.bind(outer, "Self", lambda: made("alias", self.typed(type_, outer)))
+        name = _type_name(type_)
+        heading = f"impl {_shape(type_, outer)}" + (TRAIT + _shape(trait, outer) if trait else "")
+        scope = self.open(CLASS, node, key=f"{outer.qualified(name)} {heading}")
+        self.bind(outer, "Self", partial(self.alias_of, type_, outer))
         own = partial(self.look_up, "Self", 0, outer)
         if name not in outer.names:
             self.extends(scope.key, f"rust impl {name}", own)
@@ -183,14 +178,14 @@ class Rust(Reader):
             name = parameter.child_by_field_name("name") or parameter.child_by_field_name("left")
             bounds = parameter.child_by_field_name("bounds")
             if text(name) != "Self":
-                self.bind(scope, text(name), lambda bounds=bounds: made("alias", self.typed(bounds, scope)))  # type: ignore[misc]
+                self.bind(scope, text(name), partial(self.alias_of, bounds, scope))
         return scope
 
     def alias(self, node: Node) -> None:
         outer, type_ = self.scope, node.child_by_field_name("type")
         symbol = self.define(node, node.child_by_field_name("name"), "type", None)
         scope = self._generics(node)
-        self.bind(outer, symbol.name, lambda: made("alias", self.typed(type_, scope)))
+        self.bind(outer, symbol.name, partial(self.alias_of, type_, scope))
 
     def constant(self, node: Node) -> None:
         type_ = partial(self.typed, node.child_by_field_name("type"), self.scope)
@@ -382,6 +377,17 @@ class Rust(Reader):
         while steps and (parent := _parent(project, path)):
             path, steps = parent, steps - 1
         return module_at(path if spec == "crate" or not steps else None)
+
+
+def _shape(type_: Node | None, generics: Scope) -> str:
+    """`W<_,A>`, of `W<T, A>`: what a type parameter is called does not tell one impl from another."""
+    return "".join("_" if word in generics.names else word.strip() for word in re.split(r"(\w+)", text(type_)))
+
+
+def _type_name(type_: Node | None) -> str:
+    """`Cart`, of `&'a mut shop::Cart<T>`."""
+    bare = re.sub(r"^(&('\w+)? *(mut )?|dyn )+", "", text(type_))
+    return bare.partition("<")[0].rpartition("::")[2].replace(" ", "")
 
 
 def _parent(project: Project, path: str) -> str | None:

@@ -29,6 +29,7 @@ _SAME = frozenset(
 _MANY = frozenset(("Array", "ReadonlyArray", "Set", "ReadonlySet", "Iterable", "IterableIterator", "ArrayLike"))
 _KEYED = frozenset(("Map", "ReadonlyMap", "WeakMap", "Record"))
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
+_DEFAULT = re.compile("=(?!>)")
 _WHOLE = "(whole)"
 """The export that a CommonJS module is, when it is not an object."""
 _IN_STATIC = "(static)"
@@ -112,7 +113,7 @@ class TypeScript(Reader):
 
     def namespace(self, node: Node) -> None:
         name, outer, body = text(node.child_by_field_name("name")), self.scope, node.child_by_field_name("body")
-        key = f"{outer.key}.{name}" if outer.key else name
+        key = outer.qualified(name)
         self.bind(outer, name, ("here", key))
         self.open(MODULE, node, key=key, start=body.start_byte if body else 0)
 
@@ -126,11 +127,8 @@ class TypeScript(Reader):
         if listed := node.child_by_field_name("type_parameters"):
             scope = self.open(BLOCK, node)
             for parameter in listed.named_children:
-                bound = partial(self._alias_of, parameter.child_by_field_name("constraint"), scope)
+                bound = partial(self.alias_of, parameter.child_by_field_name("constraint"), scope)
                 self.bind(scope, text(parameter.child_by_field_name("name")), bound)
-
-    def _alias_of(self, type_: Node | None, scope: Scope) -> Expr:
-        return made("alias", self.typed(type_, scope))
 
     def class_(self, node: Node) -> None:
         outer, name = self.scope, node.child_by_field_name("name")
@@ -149,14 +147,14 @@ class TypeScript(Reader):
         clauses += [child for child in node.named_children if child.type == "extends_type_clause"]
         bases = [base for clause in clauses for base in clause.named_children if base.type != "type_arguments"]
         self.inherits(
-            symbol.key, own, lambda: (self.value(base, outer) or self._alias_of(base, scope) for base in bases)
+            symbol.key, own, lambda: (self.value(base, outer) or self.alias_of(base, scope) for base in bases)
         )
 
     def alias(self, node: Node) -> None:
         outer, value = self.scope, node.child_by_field_name("value")
         symbol = self.define(node, node.child_by_field_name("name"), "type", value or node.child_by_field_name("body"))
         self._generics(node)
-        self.bind(outer, symbol.name, partial(self._alias_of, value, self.open(BLOCK, node, symbol)))
+        self.bind(outer, symbol.name, partial(self.alias_of, value, self.open(BLOCK, node, symbol)))
 
     def object_(self, node: Node) -> None:
         """So that its members are not taken for those of a class around it."""
@@ -193,44 +191,48 @@ class TypeScript(Reader):
         )
 
     def function(self, node: Node) -> None:
-        outer, body, kind = self.scope, node.child_by_field_name("body"), node.type
-        name = (
-            node.child_by_field_name("name")
-            if kind not in _FUNCTIONS
-            else _given_name(node) or node.child_by_field_name("name")
-        )
-        symbol: Symbol | None = None
-        exported = not name and node.parent and node.parent.type == "export_statement"
-        if (name and not _is_overload(node)) or exported:
-            is_method = "method" in kind or outer.kind == CLASS
-            symbol = self.define(node, name, "method" if is_method else "function", body, "" if name else "default")
-            own: Expr = ("function", symbol.key)
-            accessor = {child.type for child in node.children[:4]} & {"get", "set"} if "method" in kind else ()
-            own = self._defined[node.start_byte] = ("held", symbol.key, ("call", own)) if accessor else own
-            if kind not in _FUNCTIONS and "set" not in accessor and ("method" not in kind or outer.kind == CLASS):
-                self._bind_member(node, outer, symbol.name, own)
+        outer, body, symbol = self.scope, node.child_by_field_name("body"), self._define_function(node)
         self._generics(node)
+        # A default value sees the parameters, but not the names in the body.
+        defaults = self.open(BLOCK, node) if _has_defaults(node) else None
         scope = self.open(FUNCTION, node, symbol, start=body.start_byte if body else node.end_byte)
-        if kind != "arrow_function" and outer.kind != CLASS:
+        if node.type != "arrow_function" and outer.kind != CLASS:
             scope.receiver = None
         if outer.kind == CLASS and _is_static(node):
             self.bind(scope, _IN_STATIC, outer.receiver)
-        if kind in _FUNCTIONS and symbol and (inner := node.child_by_field_name("name")):
+        if node.type in _FUNCTIONS and symbol and (inner := node.child_by_field_name("name")):
             self.bind(scope, text(inner), ("function", symbol.key))
         if body and body.type != "statement_block":
             scope.returns.append(partial(self.value, body, scope))
-        declared = node.child_by_field_name("return_type")
-        parameters = _parameters(node)
+        parameters, is_constructor = _parameters(node), symbol and symbol.name == "constructor"
         if symbol:
+            declared = node.child_by_field_name("return_type")
             self.gives(scope, declared and partial(self.typed, declared, scope))
-            key = outer.key if symbol.name == "constructor" else symbol.key
+            key = outer.key if is_constructor else symbol.key
             self.publish(key, PARAMETERS, lambda: self.callbacks([self.typed(type_, scope) for _, type_ in parameters]))
         for index, (pattern, type_) in enumerate(parameters):
             value = partial(self.typed, type_, scope) if type_ else partial(self.given_by_callee, node, index, outer)
-            self._destructure(pattern, lambda value=value: held(value()), scope)  # type: ignore[misc]
-            modified = pattern and pattern.parent and pattern.parent.start_byte < pattern.start_byte
-            if modified and symbol and symbol.name == "constructor" and outer.kind == CLASS:
+            self._destructure(pattern, partial(_held, value), scope)
+            if defaults:
+                self._destructure(pattern, partial(_held, value), defaults)
+            if is_constructor and outer.kind == CLASS and _has_modifier(pattern):
                 self.bind(outer, text(pattern), value)
+
+    def _define_function(self, node: Node) -> Symbol | None:
+        """One that has no name, or is an overload's signature, is no symbol."""
+        outer, is_method, is_expression = self.scope, "method" in node.type, node.type in _FUNCTIONS
+        name = (_given_name(node) if is_expression else None) or node.child_by_field_name("name")
+        is_default_export = not name and node.parent and node.parent.type == "export_statement"
+        if not is_default_export and (not name or _is_overload(node)):
+            return None
+        kind = "method" if is_method or outer.kind == CLASS else "function"
+        symbol = self.define(node, name, kind, node.child_by_field_name("body"), "" if name else "default")
+        own: Expr = ("function", symbol.key)
+        accessor = {child.type for child in node.children[:4]} & {"get", "set"} if is_method else ()
+        own = self._defined[node.start_byte] = ("held", symbol.key, ("call", own)) if accessor else own
+        if not is_expression and "set" not in accessor and (not is_method or outer.kind == CLASS):
+            self._bind_member(node, outer, symbol.name, own)
+        return symbol
 
     def loop(self, node: Node) -> None:
         outer, source = self.scope, node.child_by_field_name("right")
@@ -468,6 +470,19 @@ def _parameters(function: Node) -> list[tuple[Node | None, Node | None]]:
     listed = function.child_by_field_name("parameters")
     found = [one for one in listed.named_children if one.type != "comment"] if listed else []
     return [(one.child_by_field_name("pattern"), one.child_by_field_name("type")) for one in found]
+
+
+def _has_defaults(function: Node) -> bool:
+    return bool(_DEFAULT.search(text(function.child_by_field_name("parameters"))))
+
+
+def _has_modifier(pattern: Node | None) -> bool:
+    """Such as `private`, which makes a constructor's parameter a field too."""
+    return bool(pattern and pattern.parent and pattern.parent.start_byte < pattern.start_byte)
+
+
+def _held(value: Callable[[], Expr]) -> Expr:
+    return held(value())
 
 
 def _required(node: Node) -> bool:

@@ -26,6 +26,9 @@ from runar_core.graph.resolving.values import (
 Place = tuple[str, str]
 """A file, and a scope in it."""
 
+_LIBRARY = ""
+"""In place of the file of a base that is not the project's. Its name stands for its scope."""
+
 TRAIT = " as "
 """In the key of a scope that extends a type for the sake of one trait."""
 
@@ -107,6 +110,10 @@ class Members:
     def _inherited(self, path: str, key: str, names: tuple[str, ...], from_bases: bool) -> Values:
         def find() -> Values:
             for class_ in self._lineage((path, key))[from_bases:]:
+                if class_[0] == _LIBRARY:
+                    if reader_of(path).library_base_may_have(class_[1], names[-1]):
+                        return ()
+                    continue
                 for name in names:
                     if (found := self._own(class_, name)) is not None:
                         return found
@@ -119,13 +126,12 @@ class Members:
             return found
         having = {place: found for place in self._extensions(class_) if (found := self.bound(*place, name)) is not None}
         files = self._built_with(class_[0], [path for path, _ in having])
-        by_trait: dict[str, list[Values]] = {}
-        for (path, scope), found in having.items():
-            if path in files:
-                by_trait.setdefault(scope.partition(TRAIT)[2], []).append(found)
-        # Which of several traits is meant depends on the arguments' types.
-        chosen = by_trait.get("") or (next(iter(by_trait.values())) if len(by_trait) == 1 else [])
-        return joined(chosen) if by_trait else None
+        if not (places := [place for place in having if place[0] in files]):
+            return None
+        places = [place for place in places if TRAIT not in place[1]] or places
+        # Which of several traits is meant, or which of `impl W<A>` and `impl W<B>`, depends on types that are not kept.
+        headings = {scope.partition(" ")[2] for _, scope in places}
+        return joined(having[place] for place in places) if len(headings) == 1 else ()
 
     def _extensions(self, class_: Place) -> list[Place]:
         """Scopes outside the class that add members to it."""
@@ -146,12 +152,14 @@ class Members:
 
     def _lineage(self, class_: Place) -> list[Place]:
         """The class, then its bases, each after all of its heirs and otherwise in the order written."""
+        if class_[0] == _LIBRARY:
+            return [class_]
 
         def find() -> list[Place]:
             if reader_of(class_[0]).nearest_base_wins:
                 found = [class_]
                 for heir in found:
-                    found += [parent for parent in self._parents(heir) if parent not in found]
+                    found += [parent for parent in self._parents(heir) if parent[0] != _LIBRARY and parent not in found]
                 return found
             ancestors = [ancestor for parent in self._parents(class_) for ancestor in self._lineage(parent)]
             return [class_, *reversed(dict.fromkeys(one for one in reversed(ancestors) if one != class_))]
@@ -163,7 +171,7 @@ class Members:
             parent
             for path, scope in (class_, *self._extensions(class_))
             for base in self._project.bound(path, scope, BASES, ())
-            for parent in classes_among(self._evaluate(path, base))
+            for parent in classes_among(self._evaluate(path, base)) or [(_LIBRARY, str(base[-1]))]
         ]
 
 
