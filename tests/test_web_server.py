@@ -120,6 +120,12 @@ def test_markdown_hides_no_text_and_links_only_to_the_web(text):
     assert "kept" in "".join(map(shown, markdown.tree(text)))
 
 
+def test_markdown_hides_no_number_but_a_lists_own():
+    table = "| Host |\n|---|\n| db | 10.0.0.1 |"
+    assert markdown.tree(table) == [["pre", {}, table]]
+    assert markdown.tree("> 1. a\n> 1. 2) b")[0][0] == "blockquote"
+
+
 def test_ordinary_markdown_is_rendered():
     text = "# A\n\n3. **b**c [d](https://e/é) https://f &amp; ⚠️\n\n```sh\ng\n```\n\n| h |\n|---|\n| i |"
     assert [node[0] for node in markdown.tree(text)] == ["h1", "ol", "pre", "table"]

@@ -10,7 +10,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 # A person verifies what they see, so nothing that an agent would read may vanish, as a link's definition would.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable(["reference", "entity"])
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = re.compile(r"[^\W_]+")
+_LIST_MARKERS = re.compile(r"^(?:[ \t>*+-]|\d{1,9}[.)](?=\s|$))+", re.MULTILINE)
 
 
 def tree(text: str) -> list[Any]:
@@ -20,11 +21,15 @@ def tree(text: str) -> list[Any]:
     """
     try:
         nodes = _children(SyntaxTreeNode(_PARSER.parse(text)))
-        if Counter(_WORD.findall(unquote(text))) <= Counter(_WORD.findall(unquote(_shown(nodes)))):
+        if _words(_LIST_MARKERS.sub("", text)) <= _words(_shown(nodes)):
             return nodes
     except RecursionError:
         pass
     return [["pre", {}, text]]
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(_WORD.findall(unquote(text)))
 
 
 def _shown(nodes: list[Any]) -> str:
