@@ -76,6 +76,19 @@ def test_a_near_name_is_not_found_but_suggested(shop):
     assert "not found; did you mean FetchAll?" in shop.error("graph", "trace", "Fetch")
 
 
+def test_a_digit_that_is_no_number_names_no_line(shop):
+    assert "not found" in shop.error("graph", "symbol", "main.py:²")
+
+
+def test_a_renamed_project_keeps_its_graph_and_its_cards_bring_the_new_memories(shop, new_caller):
+    shop.run("project", "link", "store")
+    shop.save("FetchAll is slow", project="store")
+    card = new_caller(shop).call("huginn_symbol", symbol="FetchAll", format="json")
+    assert [one["title"] for one in card["memories"]] == ["FetchAll is slow"]
+    assert shop.json("graph", "export", "--with-memories")["memories"] == 1
+    assert shop.json("crawl")["projectId"] == "store"
+
+
 def test_trace_goes_both_ways_to_a_depth(shop):
     assert names(shop.json("graph", "trace", "FetchAll", "--depth", "1")["steps"]) == ["Cart.add_item"]
     assert names(shop.json("graph", "trace", "FetchAll")["steps"]) == ["Cart.add_item", "main", "test_adding"]
@@ -106,6 +119,14 @@ def test_a_change_to_a_decorator_is_one_to_what_it_decorates(shop, name, source,
     write_tree(shop.cwd, {name: source.replace("old", "new")})
     shop.run("graph", "refresh")
     assert names(shop.json("graph", "impact")["changed"]) == [changed]
+
+
+def test_an_added_line_that_looks_like_a_diffs_heading_hides_no_later_change(shop):
+    source = 'def first():\n    """\nx\n"""\n\n\ndef second():\n    return 1\n'
+    commit(shop.cwd, {"a.py": source})
+    write_tree(shop.cwd, {"a.py": source.replace("x", "++ b/other.py").replace("1", "2")})
+    shop.run("graph", "refresh")
+    assert names(shop.json("graph", "impact")["changed"]) == ["first", "second"]
 
 
 def test_impact_names_what_the_diff_removed_and_who_imports_its_file(shop):
@@ -148,6 +169,7 @@ def test_outside_a_checkout_a_project_names_its_last_crawl(shop):
     shop.cwd = shop.cwd.parent
     assert "runar crawl" in shop.error("graph", "status")
     assert shop.json("graph", "status", "-p", "shop")["files"] == 5
+    assert "runar crawl" in shop.error("graph", "watch", "-p", "other")
 
 
 @pytest.mark.parametrize("with_git", [True, False])
@@ -182,6 +204,27 @@ def test_a_crawl_of_odd_files_ends_and_counts_what_it_skipped(laptop):
     assert (status["skipped"], status["partlyParsed"], status["edges"]) == (4, 1, 1)
 
 
+def test_odd_project_files_neither_fail_nor_stall_a_crawl(laptop):
+    aliases = {"*a" * 20 + "*b": ["x"], "@*/end": ["lib/*"]}
+    odd = {
+        "a/package.json": r'{"name": "\ud800"}',
+        "a/tsconfig.json": r'{"extends": "\ud800"}',
+        "a/app.ts": "import x from 'x';",
+        "b/tsconfig.json": json.dumps({"compilerOptions": {"paths": aliases}}),
+        "b/app.ts": f"import x from '{'a' * 60}'; import {{ go }} from '@kit/end'; go();",
+        "b/lib/kit.ts": "export function go() {}",
+    }
+    write_tree(laptop.cwd, odd)
+    status = laptop.json("crawl")
+    assert status["problems"] == {"a/package.json": "does not parse", "a/tsconfig.json": "does not parse"}
+    assert status["edges"] == 1
+
+
+def test_a_folder_whose_name_is_not_text_is_refused(laptop):
+    (folder := laptop.cwd / "caf\udce9").mkdir()
+    assert "not UTF-8" in laptop.error("crawl", folder)
+
+
 def test_a_crawl_on_several_cores_finds_the_same(laptop):
     filler = "# filler filler filler\n" * 1_000
     write_tree(laptop.cwd, {f"m{n}.py": f"import m{n + 1}\ndef f(): m{n + 1}.f()\n{filler}" for n in range(50)})
@@ -211,4 +254,5 @@ def test_an_agent_crawls_and_asks_over_mcp(laptop, desktop):
         assert agent.call("huginn_recrawl_file", filePath="main.py")["removed"] == 1
         assert agent.call("huginn_status")["freshness"] == "current"
         assert "outside" in agent.error("huginn_recrawl_file", filePath="../other.py")
+        assert "NUL" in agent.error("huginn_recrawl_file", filePath="a\0.py")
         assert "confined" in agent.error("huginn_crawl", projectPath=str(desktop.cwd))

@@ -36,7 +36,10 @@ def crawl(path: str | None, mode: str, no_deep: bool, project: str | None, as_js
     """Build the code graph of a checkout, or bring it up to date."""
     home, here = Home(), Checkout()
     project = project and project_name(project)
-    root = (not path and not here.root and root_of(home, here, project)) or root_for(home, path or here.folder)
+    last_crawled = None if path or here.root else root_of(home, here, project)
+    root = last_crawled or root_for(home, path or here.folder)
+    if not project and (checkout := Checkout(root)).root:
+        project = checkout.project  # The repository may have been renamed since its last crawl.
     with crawling.open_for_crawl(home, root) as graph, progress_bar() as advance:
         done = crawling.refresh(graph, mode, deep=not no_deep, project=project, progress=advance)
         status = reports.status(graph)
@@ -45,9 +48,9 @@ def crawl(path: str | None, mode: str, no_deep: bool, project: str | None, as_js
 
 def _crawled_root(home: Home, path: str | None, project: str | None) -> str:
     folder = path and (path if os.path.isdir(path) else os.path.dirname(path))
-    if root := root_of(home, Checkout(folder), project):
+    if root := root_of(home, Checkout(folder), project and project_name(project)):
         return root
-    raise NotFound("There is no code graph to refresh here; run `runar crawl` first.")
+    raise NotFound(f"There is no code graph for {project or 'this folder'}; run `runar crawl` in its checkout.")
 
 
 @click.command()
@@ -77,6 +80,8 @@ def watch(project: str | None) -> None:
     from runar_core.graph.watching import watch as changes
 
     home = Home()
-    with crawling.open_for_crawl(home, root_of(home, Checkout(), project) or root_for(home, ".")) as graph:
+    is_elsewhere = project and project_name(project) != Checkout().project
+    root = _crawled_root(home, None, project) if is_elsewhere else root_for(home, ".")
+    with crawling.open_for_crawl(home, root) as graph:
         for count, done in enumerate(changes(graph)):
             say(_said(done) if count else f"Watching {graph.root}.")

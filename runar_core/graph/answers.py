@@ -33,6 +33,7 @@ class Asking:
         self._memory = memory
         self.graph: Graph = required(memory.home, memory.checkout, project and allowed_project(memory, project))
         self._freshness = freshness(self.graph)
+        self._named = project
 
     def __enter__(self) -> "Asking":
         return self
@@ -53,8 +54,7 @@ class Asking:
 
     def symbol(self, typed: str, limit: int) -> Answer:
         first, *others = queries.resolve(self.graph, typed)
-        crawl = self.graph.crawl
-        gate = Gate.of(self._memory, crawl and crawl.project)
+        gate = Gate.of(self._memory, self.project)
         return self._answer(cards.card(self.graph, gate, first, limit) | _others(others), wording.card)
 
     def trace(self, typed: str, direction: str, depth: int, limit: int) -> Answer:
@@ -79,6 +79,12 @@ class Asking:
 
     def debt(self, kind: str | None, limit: int) -> Answer:
         return self._answer(reports.debt(self.graph, kind, limit), wording.debt)
+
+    @property
+    def project(self) -> str:
+        """Whose memories bear on the code. A repository may have been renamed since its crawl."""
+        crawl = None if self._memory.checkout.root else self.graph.crawl
+        return self._memory.project(self._named or (crawl and crawl.project))
 
     @property
     def warning(self) -> str:

@@ -40,27 +40,28 @@ def card(graph: Graph, gate: Gate | None, symbol: Symbol, limit: int) -> dict[st
 
 
 def _linked(link: Link) -> dict[str, Any]:
-    return link.other.described() | {"tier": link.tier, "callSites": len(link.lines), "callLines": link.lines[:10]}
+    return link.described() | {"callSites": len(link.lines)}
 
 
 def memories(gate: Gate, symbol: Symbol) -> list[Stored]:
-    """Those that name it, then those about its file. A name that is a plain word would match any prose."""
-    spellings = [symbol.qualified] * ("." in symbol.qualified)
-    inner = symbol.name.strip("_")
-    spellings += [symbol.name] * ("_" in inner or inner[1:] != inner[1:].lower() or (symbol.kind == "class"))
-    spellings += [f"{symbol.name}(", f"`{symbol.name}`"]
+    """Those that name it, then those about its file."""
     named = []
     if terms := words(symbol.name):
         candidates = reading.newest_matching(gate, phrase(" ".join(terms)), 10 * _MEMORIES)
-        named = [one for one in candidates if any(_has(text, spellings) for text in one.entry.texts())]
+        named = [one for one in candidates if any(re.search(_mention(symbol), text) for text in one.entry.texts())]
     found = {stored.id: stored for stored in named[:_MEMORIES] + reading.about_paths(gate, [symbol.file], _MEMORIES)}
     return [stored for stored in found.values() if not stored.entry.replaces][:_MEMORIES]
 
 
-def _has(text: str, spellings: list[str]) -> bool:
-    return bool(
-        re.search("|".join(rf"(?<!\w){re.escape(one)}" + r"(?!\w)" * (one[-1] != "(") for one in spellings), text)
-    )
+def _mention(symbol: Symbol) -> str:
+    """A pattern. A name that is a plain word would match any prose, so it counts only if it is written as code."""
+    name, inner = re.escape(symbol.name), symbol.name.strip("_")
+    spellings = [rf"{name}\(", rf"`{name}`(?!\w)"]
+    if "." in symbol.qualified:
+        spellings.append(rf"{re.escape(symbol.qualified)}(?!\w)")
+    if "_" in inner or inner[1:] != inner[1:].lower() or symbol.kind == "class":
+        spellings.append(rf"{name}(?!\w)")
+    return rf"(?<!\w)(?:{'|'.join(spellings)})"
 
 
 def remembered(graph: Graph, stored: Stored) -> dict[str, Any]:

@@ -47,6 +47,8 @@ class Done(NamedTuple):
 def open_for_crawl(home: Home, root: str) -> Graph:
     if not os.path.isdir(root):
         raise RunarError(f"{root} is not a folder; name a checkout.")
+    if root.encode(errors="replace").decode() != root:
+        raise RunarError("The folder's path is not UTF-8, so it cannot be recorded; rename it.")
     return Graph(home, root)
 
 
@@ -162,6 +164,8 @@ class _Update:
 
 def part(root: str, path: str | None) -> list[str] | None:
     """What `refresh` takes as `within`, for a path that is absolute or starts at the root."""
+    if path and "\0" in path:
+        raise RunarError("A path cannot hold a NUL character; correct it.")
     named = os.path.join(os.path.realpath(os.path.join(root, path or "")), "")
     if not named.startswith(top := os.path.join(root, "")):
         raise RunarError(f"That path is outside {root}; name one inside it.")

@@ -14,60 +14,63 @@ from runar_core.graph.queries import Symbol
 
 _MAX_REACHED = 5_000
 _MAX_COMPARED_FILES = 100
-_DEFINING = r".*\n(?:-\s*\n)*-\s*(?:@|#\[|(?:(?:export|pub|async) )*(?:def|class|fn|func|function)\b)"
-_HUNK = re.compile(r"^\+\+\+ (?:b/(.+?)\t?|.*)$|^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_MAX_NAMED = 20
+# An added line gets another mark, or one that starts with "++ " would read as a file's heading.
+_DIFF = "-c core.quotePath=false diff -U0 --relative --no-color --no-ext-diff --no-textconv --dst-prefix=b/"
+_DIFF += " --inter-hunk-context=0 --output-indicator-new=> --end-of-options"
+_HEADING = re.compile(r"^\+\+\+ (?:b/(?P<path>.+?)\t?|.*)$|^@@ \S+ \+(?P<line>\d+)(?:,(?P<count>\d+))? @@", re.M)
+_CUTS_A_DEFINITION = r".*\n(?:-\s*\n)*-\s*(?:@|#\[|(?:(?:export|pub|async) )*(?:def|class|fn|func|function)\b)"
+_IMPORTERS = """SELECT path FROM imports JOIN files ON id = file
+    WHERE target = (SELECT id FROM files WHERE path = ?) ORDER BY path LIMIT ?"""
 
 
 def changed_symbols(graph: Graph, base: str) -> list[Symbol]:
     """The innermost around each line that differs from `base`, and all those in files that git does not track."""
     git = Checkout(graph.root).git
-    options = "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--dst-prefix=b/", "--end-of-options"
-    diff = git("-c", "core.quotePath=false", "diff", *options, base, "--")
+    diff = git(*_DIFF.split(), base, "--")
     if diff is None:
         raise RunarError(f"git cannot compare this folder with {base[:60]!r}; name a symbol instead.")
     untracked = (git("ls-files", "-z", "--others", "--exclude-standard") or "").split("\0")
-    found = {symbol.id: symbol for path in untracked for symbol in queries.in_file(graph, path)}
+    found = [symbol for path in untracked for symbol in queries.in_file(graph, path)]
     symbols: list[Symbol] = []
-    starts: dict[int, int] = {}
-    for hunk in _HUNK.finditer(diff):
-        if not hunk[2]:
-            symbols = queries.in_file(graph, hunk[1] or "")
-            # A symbol starts at its decorators, which stand above its name.
-            starts = {one.id: graph.value("SELECT first_line FROM symbols WHERE id = ?", one.id) for one in symbols}
+    for heading in _HEADING.finditer(diff):
+        if not heading["line"]:
+            symbols = queries.in_file(graph, heading["path"] or "")
             continue
-        first, last = int(hunk[2]), int(hunk[2]) + max(int(hunk[3] or 1), 1) - 1
-        touched = [one for one in symbols if starts[one.id] <= last and first <= one.last_line]
-        if hunk[3] == "0" and re.match(_DEFINING, diff[hunk.end() : hunk.end() + 500]):
+        first = int(heading["line"])
+        last = first + max(int(heading["count"] or 1), 1) - 1
+        touched = [one for one in symbols if one.first_line <= last and first <= one.last_line]
+        if heading["count"] == "0" and re.match(_CUTS_A_DEFINITION, diff[heading.end() : heading.end() + 500]):
             # A definition was cut out after this line, which says nothing of the one that ends here.
             touched = [one for one in touched if first < one.last_line or one.kind == "module"]
-        for one in touched:
-            inner = (other for other in touched if other is not one and starts[one.id] <= starts[other.id] <= first)
-            if not any(last <= other.last_line <= one.last_line and other.kind != "module" for other in inner):
-                found[one.id] = one
-    return list(found.values())
+        found += _innermost(touched, first, last)
+    return list(dict.fromkeys(found))
+
+
+def _innermost(touched: list[Symbol], first: int, last: int) -> list[Symbol]:
+    """Without those that have another inside them which holds all of these lines."""
+    holders = [one for one in touched if one.kind != "module" and one.first_line <= first and last <= one.last_line]
+
+    def encloses(outer: Symbol, inner: Symbol) -> bool:
+        return outer is not inner and outer.first_line <= inner.first_line and inner.last_line <= outer.last_line
+
+    return [one for one in touched if not any(encloses(one, holder) for holder in holders)]
 
 
 def removed_symbols(graph: Graph, base: str) -> list[dict[str, Any]]:
     """What `base` defines and the graph no longer has. No edge leads there, so its file's importers are named."""
     git, removed = Checkout(graph.root).git, []
-    paths = (
-        git("diff", "--name-only", "--no-renames", "--diff-filter=MD", "-z", "--end-of-options", base, "--") or ""
-    ).split("\0")
-    importing = "SELECT path FROM imports JOIN files ON id = file WHERE target = (SELECT id FROM files WHERE path = ?)"
+    options = "--name-only", "--relative", "--no-renames", "--diff-filter=MD", "-z", "--end-of-options"
+    paths = (git("diff", *options, base, "--") or "").split("\0")
     for path in [path for path in paths if language_of(path) not in (None, SETTINGS)][:_MAX_COMPARED_FILES]:
         from runar_core.graph.extracting.parsing import defined_in
 
         kept = {symbol.qualified for symbol in queries.in_file(graph, path)}
         was_read = kept or not os.path.exists(os.path.join(graph.root, path))
-        old = git("show", "--no-textconv", "--end-of-options", f"{base}:{path}") if was_read else None
+        old = git("show", "--no-textconv", "--end-of-options", f"{base}:./{path}") if was_read else None
         if gone := [name for name in defined_in(path, (old or "").encode()) if name not in kept]:
-            removed.append(
-                {
-                    "file": path,
-                    "names": gone[:20],
-                    "importers": sorted(row[0] for row in graph.rows(importing, path))[:20],
-                }
-            )
+            importers = [importer for (importer,) in graph.rows(_IMPORTERS, path, _MAX_NAMED)]
+            removed.append({"file": path, "names": gone[:_MAX_NAMED], "importers": importers})
     return removed
 
 

@@ -14,7 +14,8 @@ MAX_DEPTH = 5
 DIRECTIONS = ("callers", "callees")
 MAX_QUERY = 500
 
-_COLUMNS = "s.id, s.name, s.qualified, s.kind, f.path, s.line, s.last_line, s.complexity, s.signature, f.is_test"
+_COLUMNS = """s.id, s.name, s.qualified, s.kind, f.path, s.line, s.first_line, s.last_line, s.complexity, s.signature,
+    f.is_test"""
 _FROM = "symbols s CROSS JOIN files f ON f.id = s.id >> 32"
 CALL_SITES = "(SELECT count(*) FROM calls WHERE target = s.id)"
 
@@ -26,14 +27,12 @@ class Symbol(NamedTuple):
     kind: str
     file: str
     line: int
+    first_line: int
+    """Of its decorators, which stand above its name."""
     last_line: int
     complexity: int
     signature: str
     in_test_file: bool
-
-    @property
-    def place(self) -> str:
-        return f"{self.file}:{self.line}"
 
     @property
     def is_test(self) -> bool:
@@ -88,7 +87,7 @@ def find(graph: Graph, typed: str) -> list[Symbol]:
     """Exactly: `name`, `Class.name`, `module.name`, `file:name` or `file:line`. The most called comes first."""
     typed = _checked(typed).removesuffix("()")
     file, _, name = re.sub(r"(\.\w+)(::|#)", r"\1:", typed, count=1).replace("::", ".").rpartition(":")
-    if name.isdigit() and len(name) < 10:
+    if name.isdecimal() and len(name) < 10:
         around = [one for one in in_file(graph, file.removeprefix("./")) if one.line <= int(name) <= one.last_line]
         return around[-1:]
     order = f"ORDER BY f.is_test, {CALL_SITES} DESC, f.path, s.line"
@@ -134,6 +133,9 @@ class Link(NamedTuple):
     """In the caller's file."""
     tier: str
 
+    def described(self) -> dict[str, Any]:
+        return self.other.described() | {"tier": self.tier, "callLines": self.lines[:10]}
+
 
 def links(graph: Graph, ids: Sequence[int], direction: str) -> list[Link]:
     near, far = ("target", "caller") if direction == "callers" else ("caller", "target")
@@ -153,13 +155,7 @@ class Step(NamedTuple):
     via: Symbol
 
     def described(self) -> dict[str, Any]:
-        facts = {
-            "depth": self.depth,
-            "via": self.via.qualified,
-            "tier": self.link.tier,
-            "callLines": self.link.lines[:10],
-        }
-        return self.link.other.described() | facts
+        return self.link.described() | {"depth": self.depth, "via": self.via.qualified}
 
 
 def trace(graph: Graph, starts: Sequence[Symbol], direction: str, depth: int, limit: int) -> list[Step]:

@@ -40,5 +40,5 @@ def symbols(memory: Memory, arguments: Search) -> object:
 @reads
 def symbol(memory: Memory, arguments: Named) -> object:
     with required(memory.home, memory.checkout, arguments.project) as graph:
-        gate = Gate.of(memory, graph.crawl and graph.crawl.project)
+        gate = Gate.of(memory, arguments.project)
         return viewing.card(graph, gate, arguments.file, arguments.line, arguments.name)

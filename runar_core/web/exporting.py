@@ -26,7 +26,7 @@ def export_code(memory: Memory, project: str | None, output: str, *, with_memori
     memory.home.refuse_own_file(output)
     with Asking(memory, project) as asking:
         status = asking.status().facts
-        gate = Gate(memory, family(memory, status["projectId"])) if with_memories else None
+        gate = Gate(memory, family(memory, asking.project)) if with_memories else None
         data = viewing.everything(asking.graph, gate)
     data["state"] = {key: status[key] for key in ("projectId", "commit", "crawledAt")}
     data["state"]["freshness"] = "stale" if status["freshness"] == "stale" else "exported"

@@ -295,7 +295,7 @@ class Rust(Reader):
                 if parent and parent.type in ("call_expression", "generic_function"):
                     return made("attr", owner, name)
                 field = made("attr", owner, f".{name}")
-                return ("else", field, ("nth", owner, int(name))) if owner and name.isdigit() else field
+                return ("else", field, ("nth", owner, int(name))) if owner and name.isdecimal() else field
             case "generic_function" | "generic_type" | "generic_type_with_turbofish" | "bracketed_type":
                 return self.value(first(node), scope)
             case "qualified_type" | "parenthesized_expression" | "await_expression" | "unary_expression":
