@@ -20,6 +20,7 @@ from runar_core.web import markdown
 from runar_core.web.endpoint import Arguments, reads, writes
 
 _MOST_VERSIONS = 100
+_LATEST_DATE_US = 2 * 10**17  # A date past the year 9999 cannot be written.
 
 
 class Find(Arguments, kw_only=True):
@@ -117,7 +118,7 @@ def entry(memory: Memory, arguments: Reference) -> object:
         },
         "hidden": hidden,
         "remote": None if remote == LOCAL_ONLY else remote,
-        "fadesAt": standing.fades_us and dates.from_us(min(standing.fades_us, 2 * 10**17)),
+        "fadesAt": standing.fades_us and dates.from_us(min(standing.fades_us, _LATEST_DATE_US)),
         "history": [{key: old[key] for key in ("version", "cause", "author", "updatedAt")} for old in past],
         "links": [listed(link.other) | {"link": link.type, "direction": link.direction} for link in links],
     }

@@ -77,7 +77,8 @@ class Api:
 async def _body(request: Request) -> object:
     body = bytearray()
     async for chunk in request.stream():
-        if len(body := body + chunk) > MAX_BODY_BYTES:
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
             raise RunarError("That is over 2 MB; shorten or split it.")
     try:
         return msgspec.json.decode(body)

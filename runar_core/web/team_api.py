@@ -22,6 +22,7 @@ from runar_core.workflows import choosing, creating
 from runar_core.workflows.workflow import ON_FAILURE, VARIABLE_TYPES, Workflow, from_session
 
 _RECENT_SESSIONS = 50
+_WORKFLOWS = 500
 _FADING = 8
 
 
@@ -66,7 +67,7 @@ def sessions(memory: Memory, arguments: Arguments) -> object:
 
 @reads
 def workflows(memory: Memory, arguments: Arguments) -> object:
-    found = choosing.workflows(arguments.gate(memory), _RECENT_SESSIONS * 10)
+    found = choosing.workflows(arguments.gate(memory), _WORKFLOWS)
     return [listed(one, one.entry.content.partition("## ")[0] or " ") for one in found]
 
 

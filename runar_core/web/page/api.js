@@ -10,7 +10,7 @@ export function url(name, parameters = {}) {
   return `api/${name}?${new URLSearchParams(given)}`;
 }
 
-export async function request(address, options) {
+async function request(address, options) {
   const response = await fetch(address, options).catch(() => Promise.reject(new Error(t("serverGone"))));
   if (response.ok) return response.json();
   const said = await response.json().catch(() => ({ error: t("serverGone") }));

@@ -6,7 +6,7 @@ import { age, number, t } from "../words.js";
 import { DASHES } from "./painting.js";
 
 export const named = (symbol) => ({ file: symbol.file, line: symbol.line, name: symbol.qualifiedName });
-export const place = (symbol) => h("span.place", null, `${symbol.file}:${symbol.line}`);
+const place = (symbol) => h("span.place", null, `${symbol.file}:${symbol.line}`);
 
 export function dash(tier, colour = "currentColor") {
   const line = {

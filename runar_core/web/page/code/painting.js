@@ -1,7 +1,7 @@
 // Painting the city, seen from above one corner. A camera is `{x, y, scale}`: where the ground's origin is on screen.
 
 const SLANT = 0.5;
-export const STOREY = 0.22;
+const STOREY = 0.22;
 export const BANDS = [1, 4, 8, 15, 25];
 export const DASHES = { scope: [], import: [9, 4], receiver: [4, 4], type: [1, 4] };
 
@@ -44,7 +44,8 @@ const PALETTES = {
 
 export const palette = () => PALETTES[document.documentElement.dataset.theme];
 export const shade = ([hue, saturation, light], by = 0) => `hsl(${hue} ${saturation}% ${light + by}%)`;
-export const heightOf = (building) => building.complexity * STOREY;
+const heightOf = (building) => building.complexity * STOREY;
+export const roofOf = (building) => [building.x, building.y, heightOf(building)];
 export const toScreen = (camera, x, y, z = 0) => [
   camera.x + (x - y) * camera.scale,
   camera.y + ((x + y) * SLANT - z) * camera.scale,
@@ -128,7 +129,7 @@ export function paintCity(context, camera, city, [width, height]) {
 
 /** `arcs` are `{end, direction, tier}`, where an end is a building or a bare point on the ground. */
 export function paintChoice(context, camera, chosen, arcs) {
-  const roof = (one) => toScreen(camera, one.x, one.y, one.complexity ? heightOf(one) : 0);
+  const roof = (one) => toScreen(camera, ...roofOf(one));
   const [x, y] = roof(chosen);
   paintBuilding(context, camera, chosen, faces(palette().chosen));
   for (const { end, direction, tier } of arcs) {
@@ -146,7 +147,7 @@ export function paintChoice(context, camera, chosen, arcs) {
     context.quadraticCurveTo((x + endX) / 2, Math.min(y, endY) - rise, endX, endY);
     context.stroke();
     context.beginPath();
-    context.arc(endX, endY, 2.6, 0, 7);
+    context.arc(endX, endY, 2.6, 0, 2 * Math.PI);
     context.fill();
   }
   label(context, chosen.name, x, y - 12, "650 13px");

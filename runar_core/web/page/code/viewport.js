@@ -1,7 +1,7 @@
 // Panning and zooming. While the camera moves, the last painting is only slid and scaled; at rest it is painted again.
 
 import { h } from "../dom.js";
-import { buildingAt, heightOf, paintChoice, paintCity, toScreen } from "./painting.js";
+import { buildingAt, paintChoice, paintCity, roofOf, toScreen } from "./painting.js";
 
 const REST_MS = 120;
 const MAX_SCALE = 90;
@@ -76,8 +76,7 @@ export function viewport(city, { onChoose, onHover }, signal) {
     [0, city.size],
     [city.size, city.size],
   ];
-  const roof = (one) => [one.x, one.y, one.complexity ? heightOf(one) : 0];
-  const fit = () => frame([...corners, ...city.buildings.map(roof)]);
+  const fit = () => frame([...corners, ...city.buildings.map(roofOf)]);
   const pan = (x, y) => move(camera.x + x, camera.y + y);
 
   function zoom(factor, [x, y] = size().map((length) => length / 2)) {
@@ -128,7 +127,7 @@ export function viewport(city, { onChoose, onHover }, signal) {
   /** With `covered`, it also brings the building and its calls into view. */
   function show(building, arcs, covered) {
     choice = building && [building, arcs];
-    if (covered) frame([building, ...arcs.map((arc) => arc.end)].map(roof), 22, covered);
+    if (covered) frame([building, ...arcs.map((arc) => arc.end)].map(roofOf), 22, covered);
     else paint();
   }
   return { element, fit, pan, zoom, show };

@@ -2,19 +2,7 @@
 
 import { get, post, reference, state } from "../api.js";
 import { fill, h, latest, onKeys } from "../dom.js";
-import {
-  button,
-  complain,
-  empty,
-  failure,
-  makeCurrent,
-  menu,
-  moving,
-  pressing,
-  suspend,
-  tick,
-  toast,
-} from "../parts.js";
+import { button, empty, failure, makeCurrent, menu, moving, pressing, suspend, tick, toast } from "../parts.js";
 import { mayLeave, remember } from "../shell.js";
 import { t } from "../words.js";
 import { entryForm, entryPage } from "./entry.js";

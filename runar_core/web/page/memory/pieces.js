@@ -1,10 +1,10 @@
 // How an entry, a comparison and a form look, wherever they appear.
 
+import { state } from "../api.js";
 import { fill, h, holdFocus } from "../dom.js";
 import { button, complain, failure, tag, toast, when } from "../parts.js";
 import { address, mayLeave } from "../shell.js";
 import { t } from "../words.js";
-import { state } from "../api.js";
 
 const MARKDOWN_TAGS = /^(p|br|hr|a|em|s|strong|code|pre|blockquote|[ou]l|li|h[1-6]|table|thead|tbody|t[rhd])$/;
 
@@ -15,7 +15,7 @@ export function markdown(node) {
   return h(MARKDOWN_TAGS.test(name) ? name : "span", { start, ...outward }, children.map(markdown));
 }
 
-export function labels(entry) {
+function labels(entry) {
   return [
     entry.hidden && tag(t(`hidden.${entry.hidden}`), "warn"),
     entry.verified && tag(t("verified"), "good"),
