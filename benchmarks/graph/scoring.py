@@ -42,10 +42,14 @@ def _match(sites, edges, result):
             found.setdefault(index, edge)
             result.right.append(edge)
         elif unknown:
-            unknown -= any(site["verdict"] != "unknown" for site in sites)
+            # Beside a site that was judged, each unknown one excuses only one edge.
+            if any(site["verdict"] != "unknown" for site in sites):
+                unknown -= 1
             result.unjudged.append(edge)
         else:
             result.wrong.append((edge, sites))
     for index, site in enumerate(sites):
-        if site["verdict"] == "project":
-            result.found.append(found[index]) if index in found else result.missed.append(site)
+        if site["verdict"] == "project" and index in found:
+            result.found.append(found[index])
+        elif site["verdict"] == "project":
+            result.missed.append(site)

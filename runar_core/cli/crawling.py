@@ -22,7 +22,7 @@ _PATH = click.Path(exists=True, resolve_path=True)
 def _said(done: Done) -> str:
     if not done.parsed and not done.removed:
         return "Nothing had changed."
-    dropped = f", dropped {done.removed:,}" * bool(done.removed)
+    dropped = f", dropped {done.removed:,}" if done.removed else ""
     return f"Read {counted(done.parsed, 'file')}{dropped} and resolved {done.resolved:,}, in {done.seconds:.2f} s."
 
 
@@ -43,7 +43,7 @@ def crawl(path: str | None, mode: str, no_deep: bool, project: str | None, as_js
     with crawling.open_for_crawl(home, root) as graph, progress_bar() as advance:
         done = crawling.refresh(graph, mode, deep=not no_deep, project=project, progress=advance)
         status = reports.status(graph)
-    report(as_json, done._asdict() | status, "\n".join([_said(done), *wording.status(status)[2:]]))
+    report(as_json, done._asdict() | status, "\n".join([_said(done), *wording.coverage(status)]))
 
 
 def _crawled_root(home: Home, path: str | None, project: str | None) -> str:

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from runar_core.errors import NotFound
-from runar_core.graph import architecture as scout
-from runar_core.graph import cards, queries, reports, wording
-from runar_core.graph import impact as impacts
+from runar_core.graph import architecture, cards, impact, queries, reports, wording
 from runar_core.graph.freshness import freshness
 from runar_core.graph.opening import Graph, required
 from runar_core.graph.queries import Symbol
@@ -19,7 +17,7 @@ _OTHERS = 8
 
 class Answer(NamedTuple):
     facts: dict[str, Any]
-    word: Callable[[wording.Answer], list[str]]
+    word: Callable[[wording.Facts], list[str]]
 
     @property
     def text(self) -> str:
@@ -44,7 +42,7 @@ class Asking:
         if isinstance(error, NotFound) and self._freshness.why:
             raise NotFound(f"{error} {self._freshness.why}") from None
 
-    def _answer(self, facts: dict[str, Any], word: Callable[[wording.Answer], list[str]]) -> Answer:
+    def _answer(self, facts: dict[str, Any], word: Callable[[wording.Facts], list[str]]) -> Answer:
         return Answer(self._freshness.described() | facts, word)
 
     def search(self, query: str, label: str | None, limit: int) -> Answer:
@@ -66,16 +64,16 @@ class Asking:
         return self._answer(facts | _others([one for one in others if one not in twins]), wording.trace)
 
     def impact(self, typed: str | None, base: str, depth: int, limit: int) -> Answer:
-        named = typed and impacts.with_members(self.graph, queries.resolve(self.graph, typed))
-        changed = named or impacts.changed_symbols(self.graph, base)
-        removed = [] if named else impacts.removed_symbols(self.graph, base)
-        return self._answer(impacts.impact(self.graph, changed, depth, limit) | {"removed": removed}, wording.impact)
+        named = typed and impact.with_members(self.graph, queries.resolve(self.graph, typed))
+        changed = named or impact.changed_symbols(self.graph, base)
+        removed = [] if named else impact.removed_symbols(self.graph, base)
+        return self._answer(impact.impact(self.graph, changed, depth, limit) | {"removed": removed}, wording.impact)
 
     def status(self) -> Answer:
         return self._answer(reports.status(self.graph), wording.status)
 
     def architecture(self) -> Answer:
-        return self._answer(scout.architecture(self.graph), wording.architecture)
+        return self._answer(architecture.architecture(self.graph), wording.architecture)
 
     def debt(self, kind: str | None, limit: int) -> Answer:
         return self._answer(reports.debt(self.graph, kind, limit), wording.debt)

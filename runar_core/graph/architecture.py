@@ -1,4 +1,4 @@
-"""The scout's report on how a project is built. Each line of it is a count from the graph; none of it is an entry."""
+"""How a project is built. Each line of it is a count from the graph; none of it is an entry."""
 
 import re
 from collections import Counter, defaultdict
@@ -83,10 +83,9 @@ def architecture(graph: Graph) -> dict[str, Any]:
     importers, files = Counter(target for _, target in imports), Counter(module_of.values())
     libraries = f"""SELECT name, count(*) FROM libraries JOIN files ON id = file WHERE {_PRODUCT}
         GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_MODULES}"""
+    entry_points = f"SELECT path FROM files WHERE is_entry AND {_PRODUCT} ORDER BY length(path), 1 LIMIT {_TOP}"
     return {
-        "languages": dict(
-            graph.rows("SELECT language, count(*) FROM files WHERE language != 'settings' GROUP BY 1 ORDER BY 2 DESC")
-        ),
+        "languages": queries.files_by_language(graph),
         "moduleCount": len(sizes),
         "modules": [
             {
@@ -97,12 +96,7 @@ def architecture(graph: Graph) -> dict[str, Any]:
             }
             for name, size in sizes.most_common(_MODULES)
         ],
-        "entryPoints": [
-            path
-            for (path,) in graph.rows(
-                f"SELECT path FROM files WHERE is_entry AND {_PRODUCT} ORDER BY length(path), 1 LIMIT {_TOP}"
-            )
-        ],
+        "entryPoints": [path for (path,) in graph.rows(entry_points)],
         "importantFiles": [
             {"file": path, "importance": round(rank, 2), "importers": importers[path]}
             for path, rank in list(importance(lines, imports).items())[:_TOP]

@@ -114,7 +114,7 @@ class _Update:
     def store(self, parsed: Parsed) -> None:
         db, path = self._graph.db, parsed.path
         file = self._ids.setdefault(path, self._next_id)
-        self._next_id += file == self._next_id
+        self._next_id = max(self._next_id, file + 1)
         self._stored.add(path)
         if self._compares:
             self._compare(file, parsed)

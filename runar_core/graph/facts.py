@@ -29,8 +29,19 @@ from zlib import crc32
 Expr = tuple[Any, ...] | None
 
 # A symbol's own facts are bound in its scope, under names that no language allows.
-RETURNS, PARAMETERS, BASES, WILDCARDS, EXPORTED = "(returns)", "(parameters)", "(bases)", "(*)", "(exported)"
-EXTENDED_AS, EXTENDS, UNDERLYING, SETTINGS = "(extended as)", "(extends)", "(underlying)", "(settings)"
+RETURNS, PARAMETERS, BASES = "(returns)", "(parameters)", "(bases)"
+WILDCARDS = "(*)"
+"""The modules whose names a scope takes in whole."""
+EXPORTED = "(exported)"
+"""The only names that a wildcard takes from a module: Python's `__all__`."""
+EXTENDED_AS = "(extended as)"
+"""The name announced by each file that adds members to a type from outside it."""
+EXTENDS = "(extends)"
+"""The type that a scope adds members to."""
+UNDERLYING = "(underlying)"
+"""What a named type is made of, such as Go's `type Handlers []Handler`."""
+SETTINGS = "(settings)"
+"""What a project file, such as go.mod, says."""
 STATIC = "static "
 """Before the name of a class's own member, where its instances have another of that name."""
 BUILDS = "(builds)"
@@ -60,6 +71,10 @@ def symbol_digest(key: str) -> int:
 def any_of(*options: Expr) -> Expr:
     known = tuple(dict.fromkeys(filter(None, options)))
     return ("any", *known) if len(known) > 1 else known[0] if known else None
+
+
+def or_else(preferred: Expr, otherwise: Expr) -> Expr:
+    return ("else", preferred, otherwise) if preferred and otherwise else preferred or otherwise
 
 
 def made(form: str, operand: Expr, *rest: object) -> Expr:

@@ -18,6 +18,7 @@ _DEFINED = f"""SELECT qualified, kind, path, line, stat FROM symbols s CROSS JOI
 
 def definitions(home: Home, checkout: Checkout, pattern: str, project: str | None) -> list[str]:
     """A line for each definition of a name in a search pattern. A name with many would be noise."""
+    # The first group passes over escapes, so that `\bname` gives `name`.
     names = [name for name in re.findall(r"(?:\\\w)*([^\W\d]\w{2,})?", pattern[:500]) if name and name not in _KEYWORDS]
     if not names or not (graph := existing(home, checkout, project)):
         return []
@@ -29,7 +30,7 @@ def definitions(home: Home, checkout: Checkout, pattern: str, project: str | Non
         }
     return [
         f"- {kind} {quoted(name, 120)} at {quoted(f'{path}:{line}', 300)}"
-        + " (stale: that file has changed)" * (path not in now or stat not in ("", now[path]))
+        + ("" if path in now and stat in ("", now[path]) else " (stale: that file has changed)")
         for name, kind, path, line, stat in rows
     ]
 

@@ -63,6 +63,11 @@ def in_file(graph: Graph, path: str) -> list[Symbol]:
     return select(graph, "s.id BETWEEN ?1 << 32 AND (?1 << 32) + 0xFFFFFFFF ORDER BY s.line", file)
 
 
+def files_by_language(graph: Graph) -> dict[str, int]:
+    query = "SELECT language, count(*) FROM files WHERE language != 'settings' GROUP BY 1 ORDER BY 2 DESC"
+    return dict(graph.rows(query))
+
+
 def _checked(typed: str) -> str:
     if not typed.strip() or len(typed) > MAX_QUERY or not typed.strip().isprintable():
         raise RunarError(f"Give a symbol's name, of up to {MAX_QUERY} printable characters.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from runar_core.errors import RunarError
-from runar_core.graph import autorefresh
+from runar_core.graph import autorefresh, queries
 from runar_core.graph.facts import DEBT_KINDS
 from runar_core.graph.opening import Graph
 from runar_core.memory import dates
@@ -19,8 +19,8 @@ def status(graph: Graph) -> dict[str, Any]:
 def coverage(graph: Graph) -> dict[str, Any]:
     crawl = graph.crawl
     assert crawl
-    sources = "FROM files WHERE language != 'settings'"
-    files, sites, unresolved = graph.value(f"SELECT count(*), total(sites), total(unresolved) {sources}")
+    totals = "SELECT count(*), total(sites), total(unresolved) FROM files WHERE language != 'settings'"
+    files, sites, unresolved = graph.value(totals)
     skipped = "problem IS NOT NULL AND problem != 'syntax errors'"
     return {
         "projectId": crawl.project,
@@ -29,7 +29,7 @@ def coverage(graph: Graph) -> dict[str, Any]:
         "crawledAt": dates.from_us(int(crawl.at * 1e6)),
         "deep": bool(crawl.deep),
         "files": files,
-        "languages": dict(graph.rows(f"SELECT language, count(*) {sources} GROUP BY 1 ORDER BY 2 DESC")),
+        "languages": queries.files_by_language(graph),
         "symbols": graph.value("SELECT count(*) FROM symbols WHERE kind != 'module'"),
         "edges": graph.value("SELECT count(*) FROM calls"),
         "callSites": int(sites),
@@ -47,7 +47,8 @@ def coverage(graph: Graph) -> dict[str, Any]:
 
 def debt(graph: Graph, kind: str | None, limit: int) -> dict[str, Any]:
     """The gravest kind first, and the product's before its tests'."""
-    kind = (kind or "").strip().upper().replace("ALL", "")
+    kind = (kind or "").strip().upper()
+    kind = "" if kind == "ALL" else kind
     if kind and kind not in DEBT_KINDS:
         raise RunarError(f"{kind[:40]!r} is not a kind of debt; use one of {', '.join(DEBT_KINDS)}.")
     by_type = dict(graph.rows("SELECT kind, count(*) FROM debt WHERE ? IN ('', kind) GROUP BY 1", kind))

@@ -22,6 +22,7 @@ SYNTAX_ERRORS = "syntax errors"
 _MINIFIED_LINE_BYTES = 500
 _BRACKETS = bytes.maketrans(b"[{", b"(("), bytes(set(range(256)) - set(b"()[]{}"))
 _BYTES_WORTH_A_PROCESS = 400_000
+_MAX_WORKERS = 60  # Windows allows no more than 61.
 _FILES_A_TASK = 16
 _SYMBOL_FACTS = attrgetter("kind", "line", "first_line", "last_line", "complexity", "signature")
 _DEBT = re.compile(rf"({'|'.join(DEBT_KINDS)})\b(?![-/.]\w)(?=([^\r\n]{{0,300}}))".encode())
@@ -45,7 +46,7 @@ class Parsed(NamedTuple):
 def parse_all(root: str, paths: Sequence[str], size: int, *, deep: bool) -> Iterator[Parsed]:
     """In the order given."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, size // _BYTES_WORTH_A_PROCESS, 60)
+    workers = min(cores, size // _BYTES_WORTH_A_PROCESS, _MAX_WORKERS)
     if workers < 2:
         yield from (parse(root, path, deep=deep) for path in paths)
         return
@@ -105,7 +106,7 @@ def _read(parsed: Parsed, source: bytes, *, deep: bool) -> Parsed:
         problem=SYNTAX_ERRORS if reader.root.has_error else None,
         lines=reader.symbols[0].last_line,
         is_entry=reader.is_entry,
-        sites=reader.site_count * deep,
+        sites=reader.site_count if deep else 0,
         bindings=pickle.dumps(bindings),
         uses=pickle.dumps(tuple(uses if deep else Uses({}, uses.imports, []))),
         announced=sorted(reader.announced),
@@ -118,7 +119,8 @@ def defined_in(path: str, source: bytes) -> list[str]:
     """The qualified names in a text that is not on disk."""
     if len(source) > sources.MAX_FILE_BYTES:
         return []
-    return [symbol[2] for symbol in _read(Parsed(path, "", b""), source, deep=True).symbols if symbol[3] != "module"]
+    symbols = _read(Parsed(path, "", b""), source, deep=True).symbols
+    return [qualified for _, _, qualified, kind, *_ in symbols if kind != "module"]
 
 
 def _unfit(path: str, source: bytes) -> str | None:

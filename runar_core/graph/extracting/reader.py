@@ -96,6 +96,7 @@ class Reader(ABC):
         self.root = Parser(self.language).parse(source).root_node
         self.symbols: dict[int, Symbol] = {}
         self.announced: set[str] = set()
+        """Names by which other files find this one without knowing its path, such as its Go package's."""
         self.is_entry = False
         self.site_count = 0
         self._published: dict[str, list[Callable[[], Any]]] = {}
@@ -250,7 +251,7 @@ class Reader(ABC):
     def extends(self, scope_key: str, announced_as: str, type_: Callable[[], Expr]) -> None:
         """Says that the scope holds members of a type whose EXTENDED_AS is that name, wherever it is defined."""
         self.announced.add(announced_as)
-        self.publish("", announced_as, lambda: ("scope", scope_key))
+        self.publish("", announced_as, lambda: ("here", scope_key))
         self.publish(scope_key, EXTENDS, type_)
 
     def callbacks(self, parameters: Sequence[Expr]) -> Expr:
@@ -272,7 +273,8 @@ class Reader(ABC):
         self._sites.append((self.scope, callee, name))
 
     def look_up(self, name: str, position: int, scope: Scope) -> Expr:
-        inner, later = scope, False
+        inner = scope
+        later = False  # Whether the use is in a function, and so runs after the scopes around it have.
         while True:
             bindings = scope.names.get(name)
             if bindings and position >= scope.start and (scope.kind != CLASS or self.sees_members(scope, inner)):

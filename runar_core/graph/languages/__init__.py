@@ -28,10 +28,11 @@ SETTINGS = "settings"
 
 def language_of(path: str) -> str | None:
     name = path.rpartition("/")[2]
-    return _SUFFIXES.get(name.rpartition(".")[2] if "." in name else "") or (SETTINGS if _settles(name) else None)
+    _, dot, suffix = name.rpartition(".")
+    return (dot and _SUFFIXES.get(suffix)) or (SETTINGS if _configured_language(name) else None)
 
 
-def _settles(name: str) -> str | None:
+def _configured_language(name: str) -> str | None:
     is_tsconfig = name.endswith(".json") and name.startswith(("tsconfig", "jsconfig"))
     return "typescript" if is_tsconfig else _SETTINGS_FILES.get(name)
 
@@ -39,7 +40,7 @@ def _settles(name: str) -> str | None:
 @lru_cache(4096)
 def reader_of(path: str) -> "type[Reader]":
     name = path.rpartition("/")[2]
-    return _reader(_settles(name) or _SUFFIXES[name.rpartition(".")[2]].replace("javascript", "typescript"))
+    return _reader(_configured_language(name) or _SUFFIXES[name.rpartition(".")[2]].replace("javascript", "typescript"))
 
 
 @cache

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from tree_sitter import Node
 
 from runar_core.graph.extracting.reader import Reader, first, text
-from runar_core.graph.extracting.scopes import ANYWHERE, BLOCK, FUNCTION, Deferred, Scope
+from runar_core.graph.extracting.scopes import ANYWHERE, BLOCK, END, FUNCTION, Deferred, Scope
 from runar_core.graph.facts import BUILDS, EXTENDED_AS, SETTINGS, UNDERLYING, Expr, held, made
 from runar_core.graph.languages.go_builds import builds
 from runar_core.graph.resolving.project import Project, folders_above
@@ -26,6 +26,7 @@ class Go(Reader):
     name = "go"
     has_constructors = False
     nearest_base_wins = True
+    _package = ""
 
     def package(self, node: Node) -> None:
         if self._package:
@@ -34,13 +35,11 @@ class Go(Reader):
         header = self.source[: node.start_byte].decode(errors="replace")
         self.publish("", BUILDS, partial(builds, self.path, header))
         alone = name.endswith("_test") or re.search(r"(?m)^//go:build ignore", header)
-        self._package = f"go {posixpath.dirname(self.path)}" + f"({name})" * bool(alone)
+        self._package = f"go {posixpath.dirname(self.path)}" + (f"({name})" if alone else "")
         self.is_entry = name == "main" and b"\nfunc main()" in self.source
         self.top.wildcards.append(("package", self._package))
         if not self.path.endswith("_test.go"):
             self.announced.add(f"{self._package} ")
-
-    _package = ""
 
     def import_(self, node: Node) -> None:
         spec, alias = text(node.child_by_field_name("path"))[1:-1], text(node.child_by_field_name("name"))
@@ -73,22 +72,27 @@ class Go(Reader):
         scope = self.open(BLOCK, node, symbol)
         self._type_parameters(node)
         self.publish(symbol.key, EXTENDED_AS, lambda: f"{self._package} methods of {symbol.name}")
-        if not members:
+        if members:
+            self._members(members, scope)
+        else:
             self.publish(symbol.key, UNDERLYING, partial(self.typed, body, scope))
-            return
+
+    def _members(self, members: Node, scope: Scope) -> None:
+        """Of a struct or an interface. An embedded type is both a base, and a field of that type's name."""
         embedded = []
         for member in members.named_children:
             names, type_ = member.children_by_field_name("name"), member.child_by_field_name("type")
             if member.type == "method_elem":
                 method = self.define(member, names[0], "method", None)
-                self.publish(symbol.key, method.name, partial(tuple, ("function", method.key)))
+                self.publish(scope.key, method.name, partial(tuple, ("function", method.key)))
                 self.gives(Scope(None, FUNCTION, 0, 0, method, method.key), partial(self._results, member, scope))
                 continue
             if not names and member.type != "comment" and (type_ := type_ or first(member)):
                 embedded.append(type_)
-            for field in [text(one) for one in names] or [_type_name(type_)] * bool(type_):
-                self.publish(symbol.key, field, partial(self.typed, type_, scope))
-        self.inherits(symbol.key, own, lambda: (self.alias_of(one, scope) for one in embedded))
+                self.publish(scope.key, _type_name(type_), partial(self.typed, type_, scope))
+            for name in names:
+                self.publish(scope.key, text(name), partial(self.typed, type_, scope))
+        self.inherits(scope.key, ("class", scope.key), lambda: (self.alias_of(one, scope) for one in embedded))
 
     def _type_parameters(self, node: Node) -> None:
         listed, scope = node.child_by_field_name("type_parameters"), self.scope
@@ -122,7 +126,7 @@ class Go(Reader):
         body, scope = function.child_by_field_name("body"), self.scope
         for listed in map(function.child_by_field_name, ("parameters", "result")):
             for name, type_ in _declared(listed if listed and listed.type == "parameter_list" else None):
-                self.bind(scope, name, partial(self._parameter, type_, scope), body.start_byte if body else 1 << 39)
+                self.bind(scope, name, partial(self._parameter, type_, scope), body.start_byte if body else END)
 
     def _parameter(self, type_: Node, scope: Scope) -> Expr:
         variadic = type_.parent and type_.parent.type == "variadic_parameter_declaration"
@@ -155,9 +159,7 @@ class Go(Reader):
             names = [None if text(name) in self.scope.names else name for name in left.named_children]
             self._assign(node, names, node.child_by_field_name("right"), None)
 
-    def _assign(
-        self, node: Node, names: "list[Node] | list[Node | None]", right: Node | None, type_: Node | None
-    ) -> None:
+    def _assign(self, node: Node, names: Sequence[Node | None], right: Node | None, type_: Node | None) -> None:
         given = [] if not right else right.named_children if right.type == "expression_list" else [right]
         given, scope = [one for one in given if one.type != "comment"], self.scope
 

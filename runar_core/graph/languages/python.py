@@ -3,7 +3,6 @@
 import builtins
 import posixpath
 import re
-import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
@@ -13,9 +12,8 @@ from tree_sitter import Node
 
 from runar_core.graph.extracting.reader import Reader, children, first, text
 from runar_core.graph.extracting.scopes import BLOCK, CLASS, END, FUNCTION, MODULE, Deferred, Scope, part_of
-from runar_core.graph.facts import EXPORTED, Expr, any_of, held, made
-from runar_core.graph.resolving.project import Project, folders_above
-from runar_core.graph.resolving.values import Values, module_at
+from runar_core.graph.facts import EXPORTED, Expr, any_of, held, made, or_else
+from runar_core.graph.languages import python_modules
 
 _SEQUENCES = frozenset(
     "list set frozenset sequence mutablesequence iterable iterator collection deque generator "  # noqa: SIM905
@@ -27,14 +25,17 @@ _KEEPS_ITEMS = frozenset(("list", "sorted", "reversed", "tuple", "set", "iter"))
 _EMPTY_BASES = frozenset(("ABC", "Generic", "Protocol"))
 _COPIES = frozenset(("copy.copy", "copy.deepcopy", "deepcopy"))
 _TUPLES = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list")
+_TYPE_NAME = re.compile(r"['\"]?(?:(?:\w+\.)?Optional\[)?([\w.]+)(?:\[.*)?\]?(?: *\| *None)?['\"]?")
+"""The dotted name in an annotation, which may be in quotes and allow None."""
 _MAIN = re.compile(rb"^if __name__ *== *['\"]__main__", re.MULTILINE)
-_PACKAGE = "python package "
 
 
 class Python(Reader):
     name = "python"
     hoists = True
     container_methods: ClassVar = {"pop": "item", "get": "item", "setdefault": "item", "values": "same", "copy": "same"}
+    find_module = staticmethod(python_modules.find_module)
+    find_submodule = staticmethod(python_modules.find_submodule)
 
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__(path, source)
@@ -42,8 +43,9 @@ class Python(Reader):
         self.is_entry = file == "__main__.py" or (b"__main__" in source and bool(_MAIN.search(source)))
         self._decorators: list[Node] = []
         self._shared: list[tuple[Scope, str, bool]] = []
+        """Each name in a `global` or `nonlocal` statement, and whether it is global."""
         if file == "__init__.py":
-            self.announced.add(_PACKAGE + posixpath.basename(folder))
+            self.announced.add(python_modules.PACKAGE + posixpath.basename(folder))
 
     def sees_members(self, members: Scope, place: Scope) -> bool:
         return members is place
@@ -94,6 +96,7 @@ class Python(Reader):
         self._parameters(node, outer, None)
 
     def _parameters(self, function: Node, outer: Scope, head: Expr) -> None:
+        """`head` is what the first one holds: a method's `self` or `cls`."""
         parameters = function.child_by_field_name("parameters")
         for parameter in parameters.named_children if parameters else ():
             name: Node | None = parameter
@@ -185,10 +188,8 @@ class Python(Reader):
                 scope.names[name] += bindings
 
     def walrus(self, node: Node) -> None:
-        name, value = (
-            node.child_by_field_name("name"),
-            partial(self.value, node.child_by_field_name("value"), self.scope),
-        )
+        name, given = map(node.child_by_field_name, ("name", "value"))
+        value = partial(self.value, given, self.scope)
         self.bind(self.scope.nearest(MODULE, CLASS, FUNCTION), text(name), value, node.end_byte, node)
 
     def loop(self, node: Node) -> None:
@@ -210,11 +211,8 @@ class Python(Reader):
 
     def pattern(self, node: Node) -> None:
         for part in node.named_children:
-            name = (
-                part.named_children[-1]
-                if part.type in ("keyword_pattern", "splat_pattern") and part.named_children
-                else part
-            )
+            wraps_name = part.type in ("keyword_pattern", "splat_pattern") and part.named_children
+            name = part.named_children[-1] if wraps_name else part
             if text(name).isidentifier():
                 self.bind(self.scope, text(name), None, node.end_byte, node)
 
@@ -254,13 +252,9 @@ class Python(Reader):
             case "identifier":
                 return self.look_up(text(node), node.start_byte, scope)
             case "attribute":
-                owner, name = (
-                    self.value(node.child_by_field_name("object"), scope),
-                    node.child_by_field_name("attribute"),
-                )
-                if owner and text(name) == "__class__":
-                    return held(("alias", owner))
-                return owner and ("attr", owner, text(name))
+                owner = self.value(node.child_by_field_name("object"), scope)
+                name = text(node.child_by_field_name("attribute"))
+                return held(made("alias", owner)) if name == "__class__" else made("attr", owner, name)
             case "call":
                 return self._result(node, scope)
             case "parenthesized_expression" | "await":
@@ -270,10 +264,8 @@ class Python(Reader):
             case "conditional_expression" | "boolean_operator":
                 return any_of(self.value(first(node), scope), self.value(node.named_children[-1], scope))
             case "subscript":
-                container, index = (
-                    self.value(node.child_by_field_name("value"), scope),
-                    node.child_by_field_name("subscript"),
-                )
+                container = self.value(node.child_by_field_name("value"), scope)
+                index = node.child_by_field_name("subscript")
                 return container if index and index.type == "slice" else made("item", container, "__getitem__")
             case "tuple" | "expression_list" if node.named_child_count <= 8:
                 placed = takewhile(lambda item: "splat" not in item.type, children(node))
@@ -285,10 +277,8 @@ class Python(Reader):
 
     def _result(self, call: Node, scope: Scope) -> Expr:
         callee, arguments = call.child_by_field_name("function"), call.child_by_field_name("arguments")
-        known, head = (
-            self.value(callee, scope),
-            first(arguments) if arguments and arguments.named_child_count else None,
-        )
+        known, head = self.value(callee, scope), first(arguments)
+        # Only short names matter below, and a long chain of calls would be decoded again at each link.
         name = text(callee) if callee and callee.end_byte - callee.start_byte < 16 else ""
         if name == "super":
             return made("super", self.value(head, scope) if head else scope.receiver)
@@ -311,9 +301,7 @@ class Python(Reader):
             case "subscript":
                 return self._generic(node.named_children[0], node.children_by_field_name("subscript"), scope)
             case "identifier" | "attribute" | "member_type" | "string":
-                names = re.fullmatch(
-                    r"['\"]?(?:(?:\w+\.)?Optional\[)?([\w.]+)(?:\[.*)?\]?(?: *\| *None)?['\"]?", text(node)
-                )
+                names = _TYPE_NAME.fullmatch(text(node))
                 if names and names[1].rpartition(".")[2] == "Self":
                     return made("self", scope.receiver)
                 head, *rest = names[1].split(".") if names else [""]
@@ -325,10 +313,8 @@ class Python(Reader):
         return None
 
     def _generic(self, container: Node, arguments: list[Node], scope: Scope) -> Expr:
-        name, given = (
-            text(container).rpartition(".")[2].lower(),
-            [self.typed(one, scope) for one in arguments] or [None],
-        )
+        name = text(container).rpartition(".")[2].lower()
+        given = [self.typed(one, scope) for one in arguments] or [None]
         standard: Expr = None
         if name in _SEQUENCES or (name == "tuple" and text(arguments[-1]) == "..."):
             standard = made("many", given[0])
@@ -342,56 +328,13 @@ class Python(Reader):
             standard = made("alias", given[0])
         elif name == "callable":
             standard = made("signature", given[-1])
-        own = self.typed(container, scope)
-        return ("else", own, standard) if own and standard else own or standard
+        return or_else(self.typed(container, scope), standard)
 
     @staticmethod
     def library_base_may_have(base: str, member: str) -> bool:
         if isinstance(built_in := getattr(builtins, base, None), type):
             return any(member in vars(one) for one in built_in.__mro__ if one is not object)
         return base not in _EMPTY_BASES
-
-    @staticmethod
-    def find_module(project: Project, path: str, spec: str) -> Values:
-        question = "python import", posixpath.dirname(path), spec
-        return project.once(question, lambda: _imported_module(project, path, spec), ())
-
-    @staticmethod
-    def find_submodule(project: Project, path: str, name: str) -> Values:
-        folder, file = posixpath.split(path)
-        return _module(project, posixpath.join(folder, name), loose=True) if file.startswith("__init__.") else ()
-
-
-def _imported_module(project: Project, path: str, spec: str) -> Values:
-    """It is the same for every file in a folder."""
-    name = spec.lstrip(".")
-    relative, top = name.replace(".", "/"), name.partition(".")[0]
-    if dots := len(spec) - len(name):
-        above = folders_above(path)[dots - 1 : dots]
-        return _module(project, posixpath.join(above[0], relative).rstrip("/"), loose=True) if above else ()
-    if top in sys.stdlib_module_names:
-        return ()
-    # A folder is on the path only if it is not itself a package.
-    bare = [folder for folder in folders_above(path) if not project.has(posixpath.join(folder, "__init__.py"))]
-    roots = [root for folder in bare for root in (folder, posixpath.join(folder, "src"))]
-    packages = [posixpath.dirname(posixpath.dirname(file)) for file in project.announcers(_PACKAGE + top)]
-    installed = [root for root in packages if _is_distribution(project, root.removesuffix("src").rstrip("/"))]
-    for loose in False, True:
-        for root in roots + installed * (len(installed) == 1):
-            if _module(project, posixpath.join(root, top), loose=loose):
-                return _module(project, posixpath.join(root, relative), loose=True)
-    return ()
-
-
-def _is_distribution(project: Project, folder: str) -> bool:
-    return any(project.has(posixpath.join(folder, name)) for name in ("pyproject.toml", "setup.py"))
-
-
-def _module(project: Project, stem: str, *, loose: bool) -> Values:
-    """With `loose`, a folder is a package even with no __init__.py."""
-    package = posixpath.join(stem, "__init__.py")
-    found = project.first_of((package, f"{stem}.py", f"{package}i", f"{stem}.pyi"))
-    return module_at(found or (package if loose and project.has(f"{stem}/") else None))
 
 
 def _imported(statement: Node) -> Iterator[tuple[str, str]]:

@@ -1,8 +1,6 @@
 """Rust. What a macro is given is read as code, since calls and whole items stand there."""
 
-import posixpath
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import ClassVar
@@ -11,10 +9,10 @@ from tree_sitter import Node, Parser, Range
 
 from runar_core.graph.extracting.reader import Reader, children, first, text
 from runar_core.graph.extracting.scopes import ANYWHERE, BLOCK, CLASS, FUNCTION, MODULE, Binding, Scope, part_of
-from runar_core.graph.facts import EXTENDED_AS, PARAMETERS, Expr, any_of, held, made
+from runar_core.graph.facts import EXTENDED_AS, PARAMETERS, Expr, any_of, held, made, or_else
+from runar_core.graph.languages import rust_modules
+from runar_core.graph.languages.rust_modules import CRATE
 from runar_core.graph.resolving.members import TRAIT
-from runar_core.graph.resolving.project import Project, folders_above
-from runar_core.graph.resolving.values import Values, module_at
 
 _POINTERS = frozenset(("Box", "Arc", "Rc", "Pin", "Cow", "Ref", "RefMut", "MutexGuard", "ManuallyDrop", "Future"))
 _CONTAINERS = frozenset(
@@ -22,8 +20,7 @@ _CONTAINERS = frozenset(
 )
 _WRAPPING = frozenset(("Some", "Ok", "Ready"))
 _QUOTING = frozenset(("quote", "quote_spanned", "parse_quote", "stringify", "cfg"))
-_ROOTS = ("mod.rs", "lib.rs", "main.rs")
-_CRATE = "rust crate "
+_NO_LIBRARY = ("self", "super", "crate", "std", "core", "alloc")
 _MAX_MACRO_DEPTH = 6
 
 
@@ -37,6 +34,8 @@ class Rust(Reader):
         **dict.fromkeys(("filter", "find", "upgrade"), "same"),
         **dict.fromkeys(("map", "for_each", "and_then", "any", "all", "filter_map", "flat_map"), "visit"),
     }
+    find_module = staticmethod(rust_modules.find_module)
+    read_settings = staticmethod(rust_modules.read_settings)
 
     def __init__(self, path: str, source: bytes) -> None:
         super().__init__(path, source)
@@ -79,7 +78,7 @@ class Rust(Reader):
             found = ("import", "crate")
         else:
             named = self.look_up(head, position, scope)
-            found = ("else", named, ("import", _CRATE + head)) if rest and head.islower() else named
+            found = ("else", named, ("import", CRATE + head)) if rest and head.islower() else named
         for name in rest:
             found = made("attr", found, name)
         return found
@@ -92,9 +91,7 @@ class Rust(Reader):
             target = partial(self._path, segments, node.start_byte, scope)
             if extern and name != "*":
                 target = partial(self._past_own_name, segments, scope)
-            self.imports(
-                target, "" if segments[0] in ("self", "super", "crate", "std", "core", "alloc") else segments[0]
-            )
+            self.imports(target, "" if segments[0] in _NO_LIBRARY else segments[0])
             if name == "*":
                 # As a binding, so that it is not searched for its own path.
                 scope.wildcards.append(Binding(ANYWHERE, None, target).value)
@@ -103,15 +100,14 @@ class Rust(Reader):
 
     def _past_own_name(self, segments: list[str], scope: Scope) -> Expr:
         """In the module of that name, if the scope declares one; else in the crate."""
-        found = self._modules.get((scope.key, segments[0])) or ("import", _CRATE + segments[0])
+        found = self._modules.get((scope.key, segments[0])) or ("import", CRATE + segments[0])
         for name in segments[1:]:
             found = ("attr", found, name)
         return found
 
     def extern(self, node: Node) -> None:
-        self.bind(
-            self.scope, text(node.named_children[-1]), ("import", _CRATE + text(node.child_by_field_name("name")))
-        )
+        crate = "import", CRATE + text(node.child_by_field_name("name"))
+        self.bind(self.scope, text(node.named_children[-1]), crate)
 
     def module(self, node: Node) -> None:
         name, outer = text(node.child_by_field_name("name")), self.scope
@@ -327,7 +323,7 @@ class Rust(Reader):
             if outer in _POINTERS or outer in _CONTAINERS or outer in _WRAPPING:
                 standard = self.value(arguments[0], scope)
                 standard = standard if outer in _POINTERS else made("many", standard)
-        return ("else", result, standard) if result and standard else result or standard
+        return or_else(result, standard)
 
     def _typed(self, node: Node, scope: Scope) -> Expr:
         match node.type:
@@ -348,35 +344,10 @@ class Rust(Reader):
                 inner = self.typed(given[-1 if name.endswith("Map") else 0], scope) if given else None
                 known = name in _CONTAINERS or name in ("HashMap", "BTreeMap")
                 standard = inner if name in _POINTERS else made("many", inner) if known else None
-                own = self.typed(first(node), scope)
-                return ("else", own, standard) if own and standard else own or standard
+                return or_else(self.typed(first(node), scope), standard)
             case "type_identifier" | "scoped_type_identifier":
                 return made("instance", self.value(node, scope))
         return None
-
-    @staticmethod
-    def read_settings(path: str, content: str) -> tuple[None, list[str]]:
-        name = tomllib.loads(content).get("package", {}).get("name")
-        return None, [_CRATE + name.replace("-", "_")] if name else []
-
-    @staticmethod
-    def find_module(project: Project, path: str, spec: str) -> Values:
-        folder, file = posixpath.split(path)
-        if spec.startswith(_CRATE):
-            manifests = project.announcers(spec)
-            roots = [posixpath.join(posixpath.dirname(one), "src/lib.rs") for one in manifests]
-            return module_at(project.first_of(roots) if len(roots) == 1 else None)
-        if spec.startswith("path "):
-            return module_at(project.first_of([posixpath.normpath(posixpath.join(folder, spec[5:]))]))
-        if spec.startswith("mod "):
-            # A crate's root may have any name, and keeps its modules beside it.
-            homes = [folder] if file in _ROOTS else [path[:-3]] + [folder] * (not _parent(project, path))
-            stems = (posixpath.join(home, spec[4:]) for home in homes)
-            return module_at(project.first_of(name for stem in stems for name in (f"{stem}.rs", f"{stem}/mod.rs")))
-        steps = spec.count("super") or len(folders_above(path)) + 1
-        while steps and (parent := _parent(project, path)):
-            path, steps = parent, steps - 1
-        return module_at(path if spec == "crate" or not steps else None)
 
 
 def _shape(type_: Node | None, generics: Scope) -> str:
@@ -388,15 +359,6 @@ def _type_name(type_: Node | None) -> str:
     """`Cart`, of `&'a mut shop::Cart<T>`."""
     bare = re.sub(r"^(&('\w+)? *(mut )?|dyn )+", "", text(type_))
     return bare.partition("<")[0].rpartition("::")[2].replace(" ", "")
-
-
-def _parent(project: Project, path: str) -> str | None:
-    """The file that declares this one as a module."""
-    folder, file = posixpath.split(path)
-    if file in _ROOTS[1:] or folder.endswith("src/bin"):
-        return None
-    folder = posixpath.dirname(folder) if file == "mod.rs" else folder
-    return project.first_of([*(posixpath.join(folder, root) for root in _ROOTS), f"{folder}.rs"])
 
 
 def _used(node: Node | None, prefix: list[str]) -> Iterator[tuple[list[str], str]]:

@@ -61,7 +61,7 @@ class TypeScript(Reader):
         self.publish(EXPORTS, WILDCARDS, lambda: tuple(self._reexports))
 
     def grammars(self) -> tuple[str, ...]:
-        return ("typescript",) if self.path.endswith(("ts", "mts", "cts")) else ("typescript", "tsx")
+        return ("typescript",) if self.path.endswith("ts") else ("typescript", "tsx")
 
     def _module(self, source: Node | None) -> Expr:
         spec = text(source)[1:-1]
@@ -82,12 +82,8 @@ class TypeScript(Reader):
                 self.bind(self.scope, alias, ("attr", module, name))
 
     def export(self, node: Node) -> None:
-        scope, source, declared = (
-            self.scope,
-            node.child_by_field_name("source"),
-            node.child_by_field_name("declaration"),
-        )
-        module = source and self._module(source)
+        source, declared = map(node.child_by_field_name, ("source", "declaration"))
+        scope, module = self.scope, source and self._module(source)
         if scope is not self.top:
             return
 
@@ -184,11 +180,9 @@ class TypeScript(Reader):
             return ("held", own[1], self.typed(type_, scope))
         if own or node.type.startswith("shorthand"):
             return own or self.value(node, scope)
-        return (
-            self.value(given, scope)
-            if (given and given.type in _FUNCTIONS) or not type_
-            else held(self.typed(type_, scope))
-        )
+        if not type_ or (given and given.type in _FUNCTIONS):
+            return self.value(given, scope)
+        return held(self.typed(type_, scope))
 
     def function(self, node: Node) -> None:
         outer, body, symbol = self.scope, node.child_by_field_name("body"), self._define_function(node)
@@ -237,9 +231,10 @@ class TypeScript(Reader):
     def loop(self, node: Node) -> None:
         outer, source = self.scope, node.child_by_field_name("right")
         scope = self.open(BLOCK, node, start=source.end_byte if source else 0)
-        items = text(node.child_by_field_name("operator")) == "of"
-        item = lambda: made("item", self.value(source, outer), None) if items else None  # noqa: E731
-        self._destructure(node.child_by_field_name("left"), item, scope)
+        container = source if text(node.child_by_field_name("operator")) == "of" else None
+        self._destructure(
+            node.child_by_field_name("left"), lambda: made("item", self.value(container, outer), None), scope
+        )
 
     def catch(self, node: Node) -> None:
         self._destructure(node.child_by_field_name("parameter"), lambda: None, self.open(BLOCK, node))
@@ -248,7 +243,9 @@ class TypeScript(Reader):
         name, type_, given = map(node.child_by_field_name, ("name", "type", "value"))
         place, statement = self.scope, node.parent
         scope = place.nearest(FUNCTION, MODULE) if statement and statement.type == "variable_declaration" else place
-        plain = given and (given.type in (*_FUNCTIONS, "class", "identifier", "member_expression") or _required(given))
+        plain = given and (
+            given.type in (*_FUNCTIONS, "class", "identifier", "member_expression") or _is_require(given)
+        )
         key = None
         if scope.kind == MODULE and name and name.type == "identifier" and not plain:
             key = self.define(node, name, "variable", given).key
@@ -276,7 +273,7 @@ class TypeScript(Reader):
                 self.bind(scope, name, partial(self.value, node.child_by_field_name("right"), place))
         taken = [name in scope.names for scope, name, _ in self._statics]
         for (scope, name, value), is_taken in zip(self._statics, taken, strict=True):
-            self.bind(scope, STATIC * is_taken + name, value)
+            self.bind(scope, STATIC + name if is_taken else name, value)
 
     def _destructure(self, pattern: Node | None, value: Callable[[], Expr], scope: Scope) -> None:
         if not pattern:
@@ -309,13 +306,11 @@ class TypeScript(Reader):
             self.publish(scope.receiver[1], name, (lambda: None) if is_rebound else value)
 
     def return_(self, node: Node) -> None:
-        self.scope.nearest(FUNCTION).returns.append(
-            partial(self.value, first(node) if node.named_child_count else None, self.scope)
-        )
+        self.scope.nearest(FUNCTION).returns.append(partial(self.value, first(node), self.scope))
 
     def call(self, node: Node) -> None:
         callee = node.child_by_field_name("function") or node.child_by_field_name("constructor")
-        if _required(node):
+        if _is_require(node):
             self._module(first(node.named_children[-1]))
         elif callee:
             self.element(callee)
@@ -346,7 +341,7 @@ class TypeScript(Reader):
                     if owner and in_static and in_static == scope.receiver:
                         return ("else", ("attr", owner, STATIC + name), ("attr", owner, name))
                 return made("attr", owner, name)
-            case "call_expression" if _required(node):
+            case "call_expression" if _is_require(node):
                 module = ("import", text(first(node.named_children[-1]))[1:-1])
                 return ("else", ("attr", module, _WHOLE), module)
             case "call_expression":
@@ -485,7 +480,7 @@ def _held(value: Callable[[], Expr]) -> Expr:
     return held(value())
 
 
-def _required(node: Node) -> bool:
+def _is_require(node: Node) -> bool:
     """Whether it is `require("…")` or `import("…")`."""
     start = node.type == "call_expression" and node.end_byte - node.start_byte < 300 and node.text
     return bool(

@@ -87,7 +87,6 @@ class Evaluator:
         return tuple((receiver or (*one[:3], False)) if one[0] == INSTANCE and one[3] else one for one in results)
 
     def _underlying(self, instance: Value) -> Values:
-        """What a named type is made of, such as Go's `type Handlers []Handler`."""
         return self.members.bound(instance[1], instance[2], UNDERLYING) or ()
 
     def _of_instance(self, path: str, type_: Expr) -> Values:

@@ -3,6 +3,7 @@
 import pickle
 from array import array
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import apsw
 
@@ -79,11 +80,11 @@ class Linker:
     def _values(self, path: str, expr: Expr) -> Values:
         return self._untangled(lambda: self._evaluator.values(path, expr))
 
-    def _targets(self, path: str, callee: tuple[str, ...]) -> dict[int, str]:
+    def _targets(self, path: str, callee: tuple[Any, ...]) -> dict[int, str]:
         """The symbols that it reaches, each with its tier of evidence."""
         owners: Values = ()
         if callee[0] == "attr":
-            owners = opened(self._values(path, callee[1]))  # type: ignore[arg-type]
+            owners = opened(self._values(path, callee[1]))
             members = self._evaluator.members
             found = owners and self._untangled(lambda: joined([members.of(one, callee[2], path) for one in owners]))
         else:

@@ -55,10 +55,14 @@ class Project:
         self._present = with_folders(file_ids)
         self._bindings: dict[str, dict[str, Any]] = {}
         self._known: dict[Hashable, tuple[Any, set[int], int, int]] = {}
+        """For each question: its answer, the lookups and the loops that it took, and how deep it went."""
         self._underway: dict[Hashable, int] = {}
+        """The questions being answered, each with its depth."""
         self._loops = self._deepest = 0
         self._loop_start = _MAX_DEPTH
+        """The depth of the outermost question that an unfinished loop leads back to."""
         self.asked: set[int] = set()
+        """Digests of the lookups made since it was last emptied."""
 
     def has(self, path: str) -> bool:
         self.asked.add(existence_digest(path))
