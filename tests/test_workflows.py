@@ -83,6 +83,24 @@ def test_a_value_that_cannot_be_quoted_where_it_goes_is_refused(command):
         filled(declaring(command=command), v="a; b")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1. One\n\t~~~sh\n\ttrue\n\t~~~\n2. Don't stop\n\t~~~sh\n\techo {{v}}\n\t~~~",
+        "> ~~~\n> true\n> ~~~\n\nDon't stop\n\n```\r\necho {{v}}\r\n```\r\n",
+        Workflow(steps=[Step("A fence is\n```\non its own line", "echo {{v}}")]).as_content(),
+    ],
+    ids=["tabs", "quoted", "escaped"],
+)
+def test_a_value_is_quoted_whatever_fences_come_before_its_block(content):
+    assert "echo 'a; b'" in filled(content, v="a; b").text
+
+
+def test_a_value_below_an_unclosed_block_is_refused():
+    with pytest.raises(RunarError, match="cannot be quoted"):
+        filled("```\nDon't stop\n\n1. Go\n```sh\necho {{v}}\n```", v="a; b")
+
+
 def test_inline_code_is_quoted_and_prose_is_not_and_a_gap_stays_visible():
     prompt = filled("1. Tell {{who}}: `mail {{who}} {{topic}}`", who="Ann Lee")
     assert "1. Tell Ann Lee: `mail 'Ann Lee' {{topic}}`" in prompt.text and prompt.unfilled == ["topic"]

@@ -13,9 +13,14 @@ from runar_core.workflows.workflow import NAME, Variable, Workflow, fence_for
 
 _PLACEHOLDER = re.compile(rf"\{{\{{ *({NAME}) *\}}\}}")
 _CODE = re.compile(
-    r"(?<![`~])(?P<opening>(?P<fence>`{3,}+|~{3,}+)[^`\n]{0,200}+\n)(?P<block>.*?)(?P<closing>^ *+(?P=fence)|\Z)"
-    r"|(?<!`)(?P<ticks>`++)(?P<span>[^\n]+?)(?<!`)(?P=ticks)(?!`)",
-    re.DOTALL | re.MULTILINE,
+    r"""
+    (?<![`~\\]) (?P<opening> (?P<fence> `{3,}+ | ~{3,}+ ) [^`\n]{0,200}+ \n )  # a fence that is not escaped
+    (?P<block> .*? )
+    (?P<closing> ^ [ \t>]*+ (?P=fence) [`~]*+ [ \t\r]*+ $ | \Z )               # the same, alone on its line
+    |
+    (?<!`) (?P<ticks> `++ ) (?P<span> [^\n]+? ) (?<!`) (?P=ticks) (?!`)        # or inline code
+    """,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _FORMS = {
     "number": (r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", "a number, such as 3 or 0.5"),

@@ -8,6 +8,8 @@ from runar_core.errors import RunarError
 
 # Past any of these, or a lone backslash or dollar, the shell's rules are not the ones that `_open_quote` follows.
 _UNCLEAR = re.compile(r"<<|`|\$['{\[]|\(\(|[\\$]\Z")
+# Below a fence, the text may be prose that an unclosed block took in, where an apostrophe is no quote.
+_FENCE = re.compile(r"```|~~~")
 _MAX_COMMAND = 5_000
 _COMMENT = re.compile(r"(?<![^\s;&|(])#.*")
 
@@ -16,10 +18,10 @@ def inserted(name: str, words: Sequence[str], before: str) -> str:
     """What to write after `before`. Inside quotes, it closes them, adds one word, and opens them again."""
     if all(shlex.quote(word) == word for word in words):
         return " ".join(words)
-    quote = _open_quote(before) if len(before) <= _MAX_COMMAND else None
+    quote = _open_quote(before) if len(before) <= _MAX_COMMAND and not _FENCE.search(before) else None
     if quote is None:
         raise RunarError(
-            f"{name} goes into a here-document, a nested expansion or a very long script, "
+            f"{name} goes into a here-document, a nested expansion, an unclosed code block or a very long script, "
             "where it cannot be quoted safely; give a value with no spaces or shell characters."
         )
     return quote + shlex.quote(" ".join(words)) + quote if quote else shlex.join(words)
