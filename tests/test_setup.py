@@ -1,5 +1,4 @@
 import json
-import subprocess
 import tomllib
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from runar_core.editors.plan import Plan
 from runar_core.errors import RunarError
 from runar_core.home import Home
 from tests.calling import in_repository
+from tests.trees import commit, git
 
 RULE = {"type": "rule", "verified": True, "verifiedBy": "desktop"}
 
@@ -156,22 +156,55 @@ def test_one_bad_file_leaves_every_file_unwritten(machine):
 def test_a_dry_run_shows_a_diff_and_writes_nothing(machine):
     diff = machine.run("setup", "codex", "--dry-run").stdout
     assert "+[mcp_servers.muninn]" in diff and "+## Team memory" in diff
-    assert files(machine) == {}
+    assert files(machine) == {} and not machine.home.exists()
 
 
 def test_setup_names_tracked_files_and_the_trust_step_and_remove_finds_the_tools(machine):
     path = write(machine, ".cursor/mcp.json", '{"other": 1}\n')
-    subprocess.run(["git", "add", "."], cwd=machine.cwd, check=True)
+    git(machine.cwd, "add", ".")
     assert machine.json("setup", "cursor")["notes"] == [
         f"{path} is tracked by git, and now holds a path of this machine.",
+        f"{path.with_name('hooks.json')} holds a path of this machine, so git now ignores it.",
         f"cursor: {EDITORS['cursor'].trust}",
     ]
     assert machine.json("setup", "--remove")["tools"] == ["cursor"]
     assert files(machine) == {path: b'{"other": 1}\n'}
 
 
-def test_a_link_out_of_the_project_is_not_followed(machine):
-    outside = write(machine, "~/notes.md", "Mine\n")
+def untracked(folder):
+    return git(folder, "ls-files", "--others", "--exclude-standard").split()
+
+
+def test_git_picks_up_no_new_file_with_this_machines_paths_and_removal_restores_its_list(machine):
+    listing = write(machine, ".git/info/exclude", "*.log\n")
+    set_up(machine, *EDITORS)
+    offered = {name: (machine.cwd / name).read_text() for name in untracked(machine.cwd)}
+    assert "AGENTS.md" in offered and [name for name, text in offered.items() if str(machine.home) in text] == []
+    set_up(machine, *EDITORS, remove=True)
+    assert listing.read_text() == "*.log\n"
+
+
+def test_of_files_that_were_there_only_a_private_one_is_hidden_from_git(machine):
+    write(machine, ".git/info/exclude", "*.log")
+    write(machine, ".claude/settings.local.json", '{"permissions": {}}')
+    shared = write(machine, ".vscode/mcp.json", '{"inputs": []}')
+    notes = machine.json("setup", "claude-code", "vscode")["notes"]
+    assert f"{shared} now holds a path of this machine, and git does not ignore it." in notes
+    assert untracked(machine.cwd) == [".github/copilot-instructions.md", ".vscode/mcp.json", "CLAUDE.md"]
+
+
+def test_a_removal_in_one_worktree_keeps_anothers_file_from_git(machine):
+    commit(main := machine.cwd, {"src/app.py": ""})
+    git(main, "worktree", "add", linked := main.with_name("linked"))
+    for machine.cwd in main / "src", linked:
+        set_up(machine, "claude-code")
+    set_up(machine, "claude-code", remove=True)
+    assert untracked(main) == ["CLAUDE.md"]
+
+
+@pytest.mark.parametrize("target", ["~/notes.md", ".git/hooks/pre-commit"])
+def test_a_link_out_of_the_project_is_not_followed(machine, target):
+    outside = write(machine, target, "Mine\n")
     (machine.cwd / "AGENTS.md").symlink_to(outside)
     with pytest.raises(RunarError, match="leads out of the project"):
         set_up(machine, "codex")

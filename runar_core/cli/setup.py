@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
+from runar_core.checkout import Checkout
 from runar_core.cli.config import make_sure_of_model, wizard
 from runar_core.cli.output import counted, json_option, print_json, project_option, say
 from runar_core.editors import rules as rule_files
@@ -12,6 +13,7 @@ from runar_core.editors.catalog import EDITORS
 from runar_core.editors.hook_settings import AUTOREFRESH, CAPTURE, HOOKS, SEARCH_HINTS
 from runar_core.editors.plan import Plan
 from runar_core.errors import RunarError
+from runar_core.home import Home
 from runar_core.memory.memory import Memory
 
 tools_argument = click.argument(
@@ -62,29 +64,28 @@ def setup(
     """Wire Runar into coding tools; with none named, into those installed."""
     if configure:
         context.invoke(wizard)
-    with Memory() as memory:
-        plan = Plan(memory.checkout)
-        editors = [EDITORS[name] for name in tools] or wiring.found(plan, all_projects=all_projects, wired=remove)
-        if not editors and not remove:
-            if not dry_run:
-                make_sure_of_model(memory.home)  # The command line searches with it too.
-            raise RunarError(f"Found no coding tool here; name one of {', '.join(EDITORS)}.")
-        notes, choices = [], {name.replace("_", "-"): chosen for name, chosen in optional.items()}
-        for editor in editors:
-            if remove:
-                wiring.unwire(plan, editor, all_projects=all_projects)
-                continue
-            for document in dict.fromkeys(wiring.wire(plan, memory.home, editor, choices, all_projects=all_projects)):
-                if plan.is_tracked(document):
-                    notes.append(f"{document.path} is tracked by git, and now holds a path of this machine.")
-            notes.append(f"{editor.name}: {editor.trust}")
-            if any(choices.values()) and editor.name not in HOOKS:
-                notes.append(f"{editor.name} has no hooks, so the --with options do nothing for it.")
-        if not remove and not dry_run:
-            make_sure_of_model(memory.home)
-            wiring.check_server_starts(plan)
-            wiring.note_folder(memory.home, plan.root)
-        _carry_out(plan, dry_run, as_json, {"tools": [editor.name for editor in editors]}, notes)
+    home, plan = Home(), Plan(Checkout())
+    editors = [EDITORS[name] for name in tools] or wiring.found(plan, all_projects=all_projects, wired=remove)
+    if not editors and not remove:
+        if not dry_run:
+            home.create()
+            make_sure_of_model(home)  # The command line searches with it too.
+        raise RunarError(f"Found no coding tool here; name one of {', '.join(EDITORS)}.")
+    notes, choices = [], {name.replace("_", "-"): chosen for name, chosen in optional.items()}
+    for editor in editors:
+        if remove:
+            wiring.unwire(plan, editor, all_projects=all_projects)
+            continue
+        notes += wiring.wire(plan, home, editor, choices, all_projects=all_projects)
+        notes.append(f"{editor.name}: {editor.trust}")
+        if any(choices.values()) and editor.name not in HOOKS:
+            notes.append(f"{editor.name} has no hooks, so the --with options do nothing for it.")
+    if not remove and not dry_run:
+        home.create()
+        make_sure_of_model(home)
+        wiring.check_server_starts(plan)
+        wiring.note_folder(home, plan.root)
+    _carry_out(plan, dry_run, as_json, {"tools": [editor.name for editor in editors]}, notes)
 
 
 @click.group()

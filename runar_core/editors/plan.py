@@ -32,11 +32,21 @@ class Plan:
         named = next((name for name in files if os.path.isfile(self.path(name))), files[-1])
         path = os.path.realpath(self.path(named))
         # A cloned repository could bring a link to any file of the person's.
-        if not named.startswith("~") and not path.startswith(os.path.join(self.root, "")):
+        if not named.startswith("~") and not self.holds(path):
             raise RunarError(f"{self.path(named)} leads out of the project, and was not followed; replace the link.")
+        return self.document(path)
+
+    def document(self, path: str) -> Document:
+        """The same one under each of a file's names."""
+        path = os.path.realpath(path)
         if path not in self._documents:
             self._documents[path] = Document(path)
         return self._documents[path]
+
+    def holds(self, real_path: str) -> bool:
+        """Git's own files, with its settings and hooks, are not the project's."""
+        top = os.path.join(self.root, "")
+        return real_path.startswith(top) and ".git" not in real_path.removeprefix(top).lower().split(os.sep)
 
     def is_installed(self, editor: Editor) -> bool:
         return any(os.path.isdir(self.path(sign)) if sign[0] == "~" else shutil.which(sign) for sign in editor.signs)
@@ -49,9 +59,6 @@ class Plan:
         """Redacted, since the lines around ours may hold another server's key."""
         sides = ((one.before.splitlines(), one.text.splitlines(), one.path, one.path) for one in self.changed)
         return redact("\n".join(line for side in sides for line in difflib.unified_diff(*side, n=1, lineterm="")))
-
-    def is_tracked(self, document: Document) -> bool:
-        return bool(self.checkout.root and self.checkout.git("ls-files", "--", document.path))
 
     def save(self) -> None:
         for document in self.changed:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from runar_core.editors import hook_settings
+from runar_core.editors import excluding, hook_settings
 from runar_core.editors.catalog import EDITORS, ROOT, Editor, Place
 from runar_core.editors.documents import Document
 from runar_core.editors.plan import Plan
@@ -99,8 +99,8 @@ def name_guidance(plan: Plan, editor: Editor) -> None:
 
 def wire(
     plan: Plan, home: Home, editor: Editor, choices: Mapping[str, bool | None], *, all_projects: bool
-) -> list[Document]:
-    """Returns the files that now hold this machine's paths."""
+) -> list[str]:
+    """Returns notes on the files that now hold this machine's paths."""
     place, command = _place(editor, all_projects), runar_command()
     if not editor.mcp:
         plan.open(editor.guidance).put_block(_BLOCK, GUIDANCE_WITHOUT_MCP)
@@ -124,7 +124,7 @@ def wire(
         hook_settings.register(written[-1], hooks, [*prefix, *command], choices)
     if files := editor.user_guidance if all_projects else editor.guidance:
         plan.open(files).put_block(_BLOCK, GUIDANCE, editor.front_matter)
-    return written
+    return [note for one in dict.fromkeys(written) if (note := excluding.exclude(plan, one))]
 
 
 def _merge_entry(
@@ -151,8 +151,11 @@ def unwire(plan: Plan, editor: Editor, *, all_projects: bool) -> None:
     document = plan.open(place.files)
     for keys in _keys(plan, place), *([key] for key in place.beside):
         document.put(keys, None)
+    excluding.include_again(plan, document)
     if hooks := hook_settings.HOOKS.get(editor.name):
-        hook_settings.register(plan.open([hooks.user_file if all_projects else hooks.project_file]), hooks, None)
+        document = plan.open([hooks.user_file if all_projects else hooks.project_file])
+        hook_settings.register(document, hooks, None)
+        excluding.include_again(plan, document)
 
     def guidance(one: Editor) -> Sequence[str]:
         return one.user_guidance if all_projects else one.guidance
