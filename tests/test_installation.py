@@ -160,7 +160,7 @@ def test_uninstall_undoes_setup_everywhere_and_keeps_the_data(laptop, desktop, j
     first, other = in_repository(laptop).cwd, '{"mcpServers": {"other": {"command": "x"}}}\n'
     (first / ".cursor").mkdir()
     (first / ".cursor/mcp.json").write_text(other)
-    laptop.run("setup", "cursor", "claude-code", "--with-auto-capture")
+    laptop.run("setup", "cursor", "claude-code", "windsurf", "--with-auto-capture")
     laptop.run("setup", "codex", "--all-projects")
     join(laptop).run("sync", "enable")
     laptop.save("Kept")
@@ -175,10 +175,20 @@ def test_uninstall_undoes_setup_everywhere_and_keeps_the_data(laptop, desktop, j
     assert laptop.titles("kept") == ["Kept"] and not autosync.is_running(Home(laptop.home))
 
 
-def test_uninstall_leaves_a_tool_that_uses_another_home(laptop, desktop):
-    in_repository(laptop).run("setup", "cursor")
+@pytest.mark.parametrize("tool", ["cursor", "windsurf"])
+def test_uninstall_leaves_a_tool_that_uses_another_home(laptop, desktop, tool):
     desktop.cwd = laptop.cwd
-    assert "and was left" in desktop.error("uninstall") and (laptop.cwd / ".cursor/mcp.json").exists()
+    laptop.settings["HOME"] = desktop.settings["HOME"] = str(laptop.cwd / "user")
+    in_repository(laptop).run("setup", tool)
+    before = files(laptop.cwd)
+    assert "and was left" in desktop.error("uninstall") and files(laptop.cwd) == before
+
+
+def test_a_broken_file_keeps_its_own_tool_whole_and_stops_no_other(laptop):
+    in_repository(laptop).run("setup", "cursor", "gemini")
+    (laptop.cwd / ".cursor/hooks.json").write_text("{oops")
+    assert "hooks.json was left as it is" in laptop.error("uninstall")
+    assert files(laptop.cwd) == {".cursor/hooks.json", ".cursor/mcp.json", ".cursor/rules/runar.mdc"}
 
 
 def test_deleting_the_data_is_asked_for_and_spares_other_programs_files(laptop):

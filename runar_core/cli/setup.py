@@ -84,7 +84,8 @@ def setup(
         home.create()
         make_sure_of_model(home)
         wiring.check_server_starts(plan)
-        wiring.note_folder(home, plan.root)
+        if not all_projects:
+            wiring.note_folder(home, plan.root)
     _carry_out(plan, dry_run, as_json, {"tools": [editor.name for editor in editors]}, notes)
 
 

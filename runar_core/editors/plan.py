@@ -4,7 +4,8 @@ import difflib
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from runar_core.checkout import Checkout
 from runar_core.editors.catalog import FOLDER_OVERRIDES, Editor
@@ -47,6 +48,17 @@ class Plan:
         """Git's own files, with its settings and hooks, are not the project's."""
         top = os.path.join(self.root, "")
         return real_path.startswith(top) and ".git" not in real_path.removeprefix(top).lower().split(os.sep)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block fails, its edits are taken back, and earlier ones stand."""
+        texts = {path: document.text for path, document in self._documents.items()}
+        try:
+            yield
+        except Exception:
+            for path, document in self._documents.items():
+                document.text = texts.get(path, document.before)
+            raise
 
     def is_installed(self, editor: Editor) -> bool:
         return any(os.path.isdir(self.path(sign)) if sign[0] == "~" else shutil.which(sign) for sign in editor.signs)

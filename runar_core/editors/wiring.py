@@ -191,7 +191,7 @@ class Registration(NamedTuple):
 
 
 def registered(plan: Plan, editor: Editor, all_projects: bool) -> Registration | None:
-    place = editor.user if all_projects else editor.project
+    place = editor.user if all_projects else editor.project or editor.user
     entry = place and editor.mcp and plan.open(place.files).get(_keys(plan, place))
     if not entry:
         return None

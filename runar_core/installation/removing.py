@@ -2,13 +2,15 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runar_core.checkout import Checkout
 from runar_core.editors import wiring
+from runar_core.editors.catalog import Editor
 from runar_core.editors.plan import Plan
-from runar_core.errors import FAILURES, RunarError
+from runar_core.errors import FAILURES, RunarError, explain
 from runar_core.home import Home
 from runar_core.installation import servers
 from runar_core.private_store.server import PrivateStore
@@ -31,27 +33,41 @@ _FORGE = ("memory.db", "codegraph.db")
 
 def unwire_everywhere(home: Home, *, dry_run: bool) -> tuple[list[str], list[str]]:
     """The files that were changed, and why any were not. One that does not parse does not stop the others."""
-    changed, problems = [], []
-    here = Checkout()
-    for folder, all_projects in [
-        (here.folder, True),
-        *((one, False) for one in (here.folder, *wiring.folders_set_up(home))),
-    ]:
-        try:
-            plan = Plan(Checkout(folder))
-            for editor in wiring.found(plan, all_projects=all_projects, wired=True):
+    here, set_up = Checkout(), wiring.folders_set_up(home)
+    for_user = wiring.found(Plan(here), all_projects=True, wired=True)
+    # These have one entry for all projects, and guidance in each where they were set up.
+    without_project_file = [editor for editor in for_user if not editor.project]
+    changed: list[str] = []
+    problems: list[str] = []
+
+    def unwire(plan: Plan, editors: list[Editor], *, all_projects: bool) -> None:
+        for editor in editors:
+            with _noting(problems), plan.all_or_nothing():
                 entry = wiring.registered(plan, editor, all_projects)
                 if entry and entry.home != os.path.realpath(home.folder):
-                    problems.append(f"{editor.name} uses {entry.home}, and was left; uninstall with that RUNAR_HOME.")
-                else:
-                    wiring.unwire(plan, editor, all_projects=all_projects)
-            if not dry_run:
-                plan.save()
-            changed += [document.path for document in plan.changed]
-            problems += wiring.unreadable(plan, all_projects=all_projects)
-        except (RunarError, OSError) as error:
-            problems.append(str(error))
+                    raise RunarError(f"{editor.name} uses {entry.home}, and was left; uninstall with that RUNAR_HOME.")
+                wiring.unwire(plan, editor, all_projects=all_projects)
+        for document in plan.changed:
+            with _noting(problems):
+                if not dry_run:
+                    document.save()
+                changed.append(document.path)
+        problems.extend(wiring.unreadable(plan, all_projects=all_projects))
+
+    unwire(Plan(here), for_user, all_projects=True)
+    for folder in dict.fromkeys((here.root or here.folder, *set_up)):
+        plan = Plan(Checkout(folder))
+        own = [editor for editor in wiring.found(plan, all_projects=False, wired=True) if editor.project]
+        unwire(plan, own + without_project_file if folder in set_up else own, all_projects=False)
     return list(dict.fromkeys(changed)), list(dict.fromkeys(problems))
+
+
+@contextmanager
+def _noting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (RunarError, OSError) as error:
+        problems.append(explain(error))
 
 
 def has_store(home: Home) -> bool:
