@@ -87,6 +87,8 @@ THEIRS = [
     ("zed", ".zed/settings.json", '/* top */\n{\n  "theme": "a//b",\n}\n'),
     ("cursor", ".cursor/hooks.json", '{"version": 1, "hooks": {"sessionStart": [{"command": "lint"}]}}'),
     ("claude-code", ".claude/settings.local.json", '{"hooks": {"PreToolUse": [{"hooks": [{"command": "lint"}]}]}}\n'),
+    ("codex", ".codex/hooks.json", '{"hooks": {"SessionStart": [{"hooks": [{"command": "a && runar context"}]}]}}'),
+    ("codex", ".codex/hooks.json", '{"hooks": {"SessionStart": [{"command": "my-runar context"}, {"hooks": 5}]}}'),
     ("claude-code", "~/.claude.json", '{\n  "projects": {\n    "/other": {}\n  }\n}'),
     ("codex", ".codex/config.toml", '# Ours\nmodel = "m"\n\n[mcp_servers.db]\ncommand = "db" # db\n'),
     ("codex", ".codex/config.toml", 'model = "m"\n'),
@@ -288,6 +290,13 @@ def test_optional_hooks_stay_as_chosen_until_they_are_chosen_again(machine, tool
     assert files(machine) == plain
     set_up(machine, tool, choices=dict.fromkeys(OPTIONS, True))
     set_up(machine, tool, remove=True)
+    assert files(machine) == {}
+
+
+def test_hooks_are_known_again_when_their_paths_hold_shell_characters(machine):
+    machine.home = machine.home.with_name("it's a;b && c")
+    set_up(machine, "codex")
+    set_up(machine, "codex", remove=True)
     assert files(machine) == {}
 
 

@@ -10,8 +10,11 @@ from runar_core.editors.documents import Document
 
 # On Windows, `shutil.which` spells the ending as PATHEXT does: runar.EXE.
 _OURS = re.compile(
-    r"runar(?i:\.exe|_core)?['\"]? (context|nudge|hint|save-ack|enqueue|extract|summarize|graph autorefresh)\b"
+    r"""(?<![\w.-])runar(?i:\.exe|_core)?['"]? """
+    r"(context|nudge|hint|save-ack|enqueue|extract|summarize|graph autorefresh)\b"
 )
+_QUOTED = re.compile(r"""(['"]).*?\1""")
+_ANOTHER_COMMAND = re.compile(r"[;|\n]|&&")
 _SAVES = ".*muninn_(save|update|session_end|capture_passive)"
 _TIMEOUT_S = 10
 CAPTURE, SEARCH_HINTS, AUTOREFRESH = OPTIONS = "auto-capture", "search-hints", "graph-autorefresh"
@@ -105,8 +108,9 @@ def register(
 
     An option that `choices` leaves open stays as the file has it.
     """
-    earlier = {hook.option for hook in hooks.events if _is_registered(document, hook)}
-    chosen = {None, *(one for one in OPTIONS if (one in earlier if choices.get(one) is None else choices[one]))}
+    chosen = {hook.option for hook in hooks.events if _is_registered(document, hook)}
+    chosen -= {option for option, choice in choices.items() if choice is False}
+    chosen |= {None, *(option for option, choice in choices.items() if choice)}
     for event in dict.fromkeys(hook.event for hook in hooks.events):
         wanted = [
             _entry(hooks, f"{_command_line(command)} {hook.command}", hook.matcher)
@@ -121,8 +125,11 @@ def register(
                 document.put(("hooks", event, place), None)
         for entry in wanted:
             document.put(("hooks", event, len(document.get(("hooks", event)) or ())), entry)
-    if hooks.flat and (command or document.get(()) == {"version": 1}):
-        document.put(("version",), (document.get(("version",)) or 1) if command else None)
+    # Cursor's file must have a version, which goes when nothing else is left.
+    if hooks.flat and command:
+        document.put(("version",), document.get(("version",)) or 1)
+    elif hooks.flat and document.get(()) == {"version": 1}:
+        document.put(("version",), None)
 
 
 def _command_line(command: Sequence[str]) -> str:
@@ -156,6 +163,12 @@ def _is_ours(entry: Any) -> bool:
 
 def _commands(entry: Any) -> list[str | None]:
     """Runar's command for each of the entry's handlers, or None for another program's."""
-    handlers = entry.get("hooks") or [entry] if isinstance(entry, dict) else [entry]
-    found = (_OURS.search(str(one.get("command"))) if isinstance(one, dict) else None for one in handlers)
-    return [match and match[1] for match in found]
+    group = entry.get("hooks") if isinstance(entry, dict) else None
+    handlers = group if group and isinstance(group, list) else [entry]
+    return [_our_command(str(one.get("command"))) if isinstance(one, dict) else None for one in handlers]
+
+
+def _our_command(line: str) -> str | None:
+    """A line that runs something else too, as `make lint && runar context` does, is a person's."""
+    found = _OURS.search(line)
+    return found[1] if found and not _ANOTHER_COMMAND.search(_QUOTED.sub("", line)) else None

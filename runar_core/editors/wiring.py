@@ -179,7 +179,7 @@ def folders_set_up(home: Home) -> list[str]:
     try:
         with open(home.path(_FOLDERS), "rb") as file:
             return list(filter(os.path.isdir, json.load(file)))
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, ValueError, TypeError):
         return []
 
 
