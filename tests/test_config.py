@@ -61,6 +61,11 @@ def test_setting_and_unsetting_keep_the_rest_of_the_file(laptop):
     assert (laptop.home / ".env").read_text() == "# mine\nOTHER=1\n"
 
 
+def test_setting_a_value_that_runar_cannot_use_says_so(laptop):
+    assert "must be a number" in laptop.run("config", "set", "sync_poll_s", "soon").stderr
+    assert laptop.run("config", "set", "sync_poll_s", "5").stderr == ""
+
+
 def test_any_printable_value_comes_back_as_it_was_set(tmp_path):
     for value in "it's", 'a "b" # c', "C:\\new\\", "${HOME} $x", " é 部 ":
         Home(tmp_path).store_setting("RUNAR_AUTHOR", value)

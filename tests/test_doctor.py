@@ -107,7 +107,7 @@ def abandoned_refresh(machine):
 
 
 BREAKAGES = [
-    ("settings-file", written(".env", b"RUNAR_AUTHOR laptop\n"), "Line 1"),
+    ("settings-file", written(".env", b"A=1\n\n\nRUNAR_AUTHOR laptop\n"), "Line 4 "),
     ("settings-file", written(".env", "A=b".encode("utf-16")), "not UTF-8"),
     ("settings", written(".env", b"RUNAR_SYNC_POLL_S=soon\n"), "must be a number"),
     ("settings", written(".env", b"RUNAR_SYNC_POL_S=5\n"), "RUNAR_SYNC_POLL_S"),

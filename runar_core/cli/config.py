@@ -3,7 +3,7 @@
 import click
 
 from runar_core.cli.output import json_option, print_json, print_table, progress_bar, report, warn
-from runar_core.errors import RunarError
+from runar_core.errors import RunarError, explain
 from runar_core.home import SETTINGS, Home, masked, setting_key
 from runar_core.memory.memory import Memory
 from runar_core.search.models.choice import fetch_if_missing, provider
@@ -76,12 +76,18 @@ def get(key: str, as_json: bool) -> None:
 @json_option
 def set_(key: str, value: str, as_json: bool) -> None:
     """Store a setting."""
+    from runar_core.doctor.machine import check_values
+
     key, home = setting_key(key), Home()
     home.store_setting(key, value)
     if key not in SETTINGS:
         warn(f"Runar does not read {key} from its settings; `runar config show` lists those it does.")
     elif home.setting(key) != value:
         warn(f"{key} is also set in the environment, which wins.")
+    try:
+        check_values(home)
+    except RunarError as error:
+        warn(explain(error))
     report(as_json, {"key": key, "value": masked(key, value)}, f"{key}={masked(key, value)}")
 
 

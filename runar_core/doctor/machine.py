@@ -12,12 +12,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from dotenv.parser import parse_stream
+from dotenv.parser import Original, parse_stream
 
 from runar_core.capture.summarizers import summarizer
 from runar_core.doctor.examining import Fault, Patient, Skip
 from runar_core.errors import RunarError
-from runar_core.home import DEFAULT_NUMBERS, SETTINGS
+from runar_core.home import DEFAULT_NUMBERS, SETTINGS, Home
 from runar_core.search.models.choice import provider
 
 MOUNTS = "/proc/self/mounts"
@@ -39,19 +39,30 @@ def settings_file(patient: Patient) -> str:
         lines = parse_stream(io.StringIO(patient.home.settings_text))
     except RunarError as error:
         raise Fault.of(error, "Correct it.") from None
-    if bad := [str(line.original.line) for line in lines if line.error or (line.key and line.value is None)]:
+    if bad := [str(_line_number(line.original)) for line in lines if line.error or (line.key and line.value is None)]:
         raise Fault(f"Line {', '.join(bad[:10])} of {path} is no setting, and is ignored.", "Write it as KEY=value.")
     return f"{path} parses."
+
+
+def _line_number(statement: Original) -> int:
+    """The parser counts the blank lines above a statement as its start."""
+    blank = statement.string.removesuffix(statement.string.lstrip())
+    return statement.line + blank.count("\n")
+
+
+def check_values(home: Home) -> None:
+    """Raises for the first setting whose value Runar cannot use."""
+    for key in DEFAULT_NUMBERS:
+        home.number(key)
+    provider(home)
+    summarizer(home)
 
 
 def settings(patient: Patient) -> str:
     home = patient.home
     given = home.shown_settings()
     try:
-        for key in DEFAULT_NUMBERS:
-            home.number(key)
-        provider(home)
-        summarizer(home)
+        check_values(home)
     except RunarError as error:
         raise Fault.of(error, "Correct it with `runar config set`.") from None
     # Keys that are like none of ours may be runar-forge's.
