@@ -124,6 +124,9 @@ def test_an_install_from_a_wheel_or_a_folder_is_updated_from_there(upstream, lap
     if kind == "wheel":
         upstream.build_wheel()
     assert laptop.json("update")["version"] == "9.0.0"
+    if kind == "wheel":
+        (upstream.folder / "wheels/runar_memory-9.1.0-py3-none-any.whl").write_text("half copied")
+        assert "is not valid" in laptop.error("update")
 
 
 def test_an_update_from_a_folder_drops_deleted_files_and_a_broken_one_is_undone(upstream, laptop, desktop, join):

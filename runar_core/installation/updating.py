@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from packaging.utils import parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from runar_core.checkout import Checkout
 from runar_core.errors import RunarError
@@ -51,9 +51,9 @@ class Updater:
             self._origin = json.loads(wheel.with_name("origin.json").read_bytes())
 
     def offer(self, channel: str | None) -> Offer:
-        url, git = self._origin.get("url"), self._origin.get("vcs_info")
+        url, git = self._origin.get("url"), self._origin.get("vcs_info", {})
         if url and (git or (channel and "dir_info" in self._origin)):
-            return self._from_git(url, channel or git.get("requested_revision") or "HEAD")  # type: ignore[union-attr]
+            return self._from_git(url, channel or git.get("requested_revision") or "HEAD")
         if channel:
             raise RunarError("--channel names a git ref, and Runar was not installed from git; leave it out.")
         if not url or not url.startswith("file:"):
@@ -75,7 +75,7 @@ class Updater:
         ours = self._origin.get("vcs_info", {}).get("commit_id", "")
         # Some versions of pip take a git URL only if it has a host.
         url = url.replace("file:///", "file://localhost/", 1)
-        return Offer(f"git+{url}" + f"@{ref}" * (ref != "HEAD"), not ours.startswith(commit))
+        return Offer(f"git+{url}" if ref == "HEAD" else f"git+{url}@{ref}", not ours.startswith(commit))
 
     def _from_folder(self, folder: Path) -> Offer:
         if not (folder / "pyproject.toml").exists():
@@ -93,10 +93,14 @@ class Updater:
         wheels = list(folder.glob(f"{NAME.replace('-', '_')}-*-py3-none-any.whl"))
         if not wheels:
             raise RunarError(f"Runar was installed from a wheel in {folder}; put a newer one there, then try again.")
-        newest, ours = max(wheels, key=lambda wheel: parse_wheel_filename(wheel.name)[1]), self.installed.files()
-        with zipfile.ZipFile(newest) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("/RECORD")]
-            return Offer(newest.as_uri(), any(archive.read(name) != ours.get(name) for name in names))
+        ours = self.installed.files()
+        try:
+            newest = max(wheels, key=lambda wheel: parse_wheel_filename(wheel.name)[1])
+            with zipfile.ZipFile(newest) as archive:
+                names = [name for name in archive.namelist() if not name.endswith("/RECORD")]
+                return Offer(newest.as_uri(), any(archive.read(name) != ours.get(name) for name in names))
+        except (InvalidWheelFilename, zipfile.BadZipFile) as error:
+            raise RunarError(f"A wheel in {folder} is not valid ({error}); replace it, then try again.") from None
 
     def update(self, offer: Offer) -> str:
         """Returns the version that is then installed."""
@@ -127,7 +131,7 @@ class Updater:
         self._install(self._wheel("installed").as_uri())
 
     def _install(self, url: str | None) -> None:
-        name = NAME + "[store]" * bool(find_spec("rattler"))
+        name = f"{NAME}[store]" if find_spec("rattler") else NAME
         self.installed.install(f"{name} @ {url}" if url else name)
         # Left to notice by itself, the old daemon might go only after this command had looked for one to start.
         with suppress(RunarError):
