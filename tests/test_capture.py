@@ -128,6 +128,14 @@ def test_a_secret_in_a_payload_is_never_stored(talk, laptop):
     assert [word for word in words if word.encode() in stored] == []
 
 
+@pytest.mark.parametrize(
+    "code",
+    ["```py\nquokka\n```", "~~~\nquokka\n~~~", "~~~\nquokka", "diff --git a/b b/b\n+quokka", "@@ -1 +1\n+quokka"],
+)
+def test_pasted_code_is_left_out_of_a_prompt(talk, code):
+    assert talk.says(f"Mend this\n{code}").queued == [("prompt", "Mend this", "", "")]
+
+
 def test_ignored_files_leave_nothing(talk, laptop):
     for name, text in {".gitignore": "local.toml", ".runarignore": "payroll.py", "payroll.py": ""}.items():
         (laptop.cwd / name).write_text(text)

@@ -29,7 +29,8 @@ _LOOKING = (
     r"(?:ls|cd|pwd|cat|head|tail|less|wc|grep|rg|find|fd|tree|which|echo|printf|sed|awk|diff|stat|file|nl|sleep|true"
     r"|test|date|env|printenv|runar|git (?:status|diff|log|show|branch|blame|grep|ls-files|rev-parse))(?:\s|$)"
 )
-_CODE_BLOCK = r"(?ms)```.*?(?:```|\Z)|^(?:diff --git |@@ -\d).*"
+_CODE_BLOCK = r"(?s)(```|~~~).*?(?:\1|\Z)"
+_DIFF = r"(?ms)^(?:diff --git |@@ -\d).*"
 _ENV_LINE = r"(?m)^([ \t]*(?:export )?[A-Z][A-Z0-9_]*=).+"
 _INJECTED = r"(?s)<(hook_context|system-reminder|task-notification)>.*?(?:</\1>|\Z)"
 
@@ -104,9 +105,15 @@ def _clean(text: str) -> str:
 def _prose(text: str) -> str:
     text = _clean(text)
     # Compiling a pattern costs more than looking for a sign of it.
-    for sign, pattern, replacement in ("<", _INJECTED, ""), ("``", _CODE_BLOCK, ""), ("@@", _CODE_BLOCK, ""):
-        text = re.sub(pattern, replacement, text) if sign in text else text
-    return (re.sub(_ENV_LINE, r"\1…", text) if "=" in text else text).strip()[:_MAX_PROSE]
+    for signs, pattern, replacement in (
+        (("<",), _INJECTED, ""),
+        (("```", "~~~"), _CODE_BLOCK, ""),
+        (("diff --git", "@@"), _DIFF, ""),
+        (("=",), _ENV_LINE, r"\1…"),
+    ):
+        if any(sign in text for sign in signs):
+            text = re.sub(pattern, replacement, text)
+    return text.strip()[:_MAX_PROSE]
 
 
 def _edited(payload: dict[str, Any], tool: str) -> list[str]:
