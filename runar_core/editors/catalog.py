@@ -1,4 +1,7 @@
-"""Where each coding tool keeps its MCP servers and its guidance. A path is in the project unless it starts with ~."""
+"""Where each coding tool keeps its MCP servers and its guidance.
+
+A path is in the project unless it starts with ~. `~config` is the system's folder for programs' settings.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +14,7 @@ ROOT = "{root}"
 @dataclass(frozen=True)
 class Place:
     files: tuple[str, ...]
-    """The first that exists is edited; if none does, the last is created."""
+    """The first that exists is edited; if none does, the last is created. So a name may be there twice."""
     keys: tuple[str, ...] = ("mcpServers", SERVER)
     beside: Mapping[str, object] = field(default_factory=dict)
     """Top-level keys that a new file must have."""

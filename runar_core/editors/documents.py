@@ -30,6 +30,7 @@ class Document:
         self.path = path
         self._raw = self._read()
         raw = self._raw or ""
+        self._bom = _BOM if raw.startswith(_BOM) else ""
         self._newline = next((ending for ending in ("\r\n", "\n", "\r") if ending in raw), "\n")
         self.before = self.text = raw.removeprefix(_BOM).replace(self._newline, "\n")
         self._format = os.path.splitext(path)[1].replace(".yml", ".yaml")
@@ -69,14 +70,15 @@ class Document:
         return f"{self.text.rstrip()}\n{{}}\n".lstrip()
 
     def get(self, keys: Keys) -> Any:
+        """None if it is not there."""
         value = self._load()
         for key in keys:
             if not isinstance(value, list if isinstance(key, int) else Mapping):
                 raise self._refusal(f"`{'.'.join(map(str, keys))}` cannot go where the tool expects it")
-            if (
-                value := value.get(key) if isinstance(value, Mapping) else [*value, None][min(int(key), len(value))]
-            ) is None:
-                break
+            is_there = key < len(value) if isinstance(key, int) else key in value
+            if not is_there or value[key] is None:
+                return None
+            value = value[key]
         return value
 
     def put(self, keys: Keys, value: Any) -> None:
@@ -120,7 +122,9 @@ class Document:
         head = f"---\n{front_matter}\n---\n" if front_matter else ""
         block = "" if body is None else f"{start}\n{body}\n{end}\n"
         if found:
-            self.text = self.text[: found.start()] + (block and found[1] + block) + self.text[found.end() :]
+            # The blank line above the block goes with it.
+            replacement = found[1] + block if block else ""
+            self.text = self.text[: found.start()] + replacement + self.text[found.end() :]
         elif block:
             text = self.text if self.text.strip() else head
             self.text = f"{text}\n{block}" if text else block
@@ -138,7 +142,7 @@ class Document:
         if self.text.strip() in ("", "{}"):
             os.unlink(self.path)
             return
-        text = _BOM * (self._raw or "").startswith(_BOM) + self.text.replace("\n", self._newline)
+        text = self._bom + self.text.replace("\n", self._newline)
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
         with replacing(self.path, 0o600 if self._raw is None else os.stat(self.path).st_mode & 0o777) as file:
             file.write(text.encode())

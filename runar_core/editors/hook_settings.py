@@ -34,6 +34,7 @@ class Hooks(NamedTuple):
     user_file: str
     events: tuple[Hook, ...]
     timeout: int = _TIMEOUT_S
+    """In the tool's own unit."""
     flat: bool = False
     """Whether an event lists commands directly, rather than groups of them under a matcher."""
 

@@ -47,10 +47,11 @@ def _unexpected(text: str, at: int) -> ValueError:
 
 def _atom(text: str, at: int, *, is_key: bool = False) -> tuple[Any, int]:
     found = _ATOM.match(text, at)
-    if found and (found[0][0] == "'" or (is_key and found[0][0] != '"')):
-        return found[0].strip("'"), found.end()
+    if not found:
+        raise _unexpected(text, at)
+    is_json5 = found[0].startswith("'") or (is_key and not found[0].startswith('"'))
     try:
-        return json.loads(found[0] if found else "", strict=False), found.end() if found else at
+        return found[0].strip("'") if is_json5 else json.loads(found[0], strict=False), found.end()
     except ValueError:
         raise _unexpected(text, at) from None
 
@@ -89,7 +90,8 @@ def _find(node: Node, key: str | int) -> Node | None:
 def put(text: str, keys: Sequence[str | int], value: Any) -> str:
     """Creates the objects on the way. An index past a list's end appends."""
     parent = parse(text)
-    indent = indented[1] if (indented := re.search(r'\n([ \t]+)["\w]', text)) else "  "
+    indented = re.search(r'\n([ \t]+)["\w]', text)
+    indent = indented[1] if indented else "  "
     for depth, key in enumerate(keys):
         if (child := _find(parent, key)) is None:
             for inner in reversed(keys[depth + 1 :]):
@@ -131,9 +133,8 @@ def remove(text: str, keys: Sequence[str | int]) -> str:
     before = text[:start]
     if node.comma is None and len(parent.children) > 1 and (comma := parent.children[-2].comma) is not None:
         before = before[:comma] + before[comma + 1 :]
-    if (
-        len(parent.children) == 1
-        and not (before[parent.value_start + 1 :] + rest[: -(len(text) - parent.end + 1)]).strip()
-    ):
-        return before[: parent.value_start + 1] + text[parent.end - 1 :]
+    # A parent that is left with nothing, not even a comment, closes up to {} or [].
+    opened, from_closer = parent.value_start + 1, text[parent.end - 1 :]
+    if len(parent.children) == 1 and not (before[opened:] + rest.removesuffix(from_closer)).strip():
+        return before[:opened] + from_closer
     return before + rest

@@ -1,6 +1,7 @@
 """`rules sync`: verified rules in each tool's own guidance file, for tools that have no hooks or no MCP."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from runar_core.curator.quoting import shortened
@@ -43,16 +44,13 @@ def write_rules(plan: Plan, editors: Sequence[Editor], rules: Sequence[Stored]) 
     for rule in rules:
         text = ": ".join(filter(None, (shortened(rule.entry.title, 500), shortened(rule.entry.content, 1_000))))
         # A comment mark would end the block, and some tools read `@path` as an import.
-        line = "- " + text.replace("<!--", "<! --").replace(" @", " \\@").replace("@", "\\@", text.startswith("@"))
+        line = "- " + re.sub(r"(?<!\S)@", r"\\@", text.replace("<!--", "<! --"))
         if (room := room - len(line) - 1) < 0:
             break
         lines.append(line)
-    more = [f"- ({len(rules) - len(lines)} more did not fit; `runar list --type rule` shows them.)"] * (
-        len(lines) < len(rules)
-    )
-    body = "\n".join(
-        ("## Verified team rules", "", "Written by `runar rules sync`; edits here are lost.", "", *lines, *more)
-    )
+    body = "## Verified team rules\n\nWritten by `runar rules sync`; edits here are lost.\n\n" + "\n".join(lines)
+    if left_out := len(rules) - len(lines):
+        body += f"\n- ({left_out} more did not fit; `runar list --type rule` shows them.)"
     for editor in editors:
         if editor.guidance:
             plan.open(editor.guidance).put_block(_BLOCK, body if rules else None, editor.front_matter)

@@ -12,7 +12,7 @@ from runar_core.editors import excluding, hook_settings
 from runar_core.editors.catalog import EDITORS, ROOT, Editor, Place
 from runar_core.editors.documents import Document
 from runar_core.editors.plan import Plan
-from runar_core.errors import RunarError
+from runar_core.errors import RunarError, explain
 from runar_core.files import replacing
 from runar_core.home import DEFAULT_HOME, Home
 
@@ -79,7 +79,8 @@ def unreadable(plan: Plan, *, all_projects: bool) -> list[str]:
             text = (document := plan.open(place.files)).text
             document.get(_keys(plan, place))
         except (RunarError, OSError) as error:
-            problems += [str(error)] * ("mcp-muninn" in text)
+            if "mcp-muninn" in text:
+                problems.append(explain(error))
     return problems
 
 
@@ -92,9 +93,13 @@ def name_guidance(plan: Plan, editor: Editor) -> None:
     place, file = _place(editor, False), editor.guidance[-1]
     document, wanted = plan.open(place.files), bool(plan.open([file]).text.strip())
     names = _as_list(document.get(place.keys))
-    if wanted != (file in names):
-        (names.append if wanted else names.remove)(file)
-        document.put(place.keys, names or None)
+    if wanted == (file in names):
+        return
+    if wanted:
+        names.append(file)
+    else:
+        names.remove(file)
+    document.put(place.keys, names or None)
 
 
 def wire(
@@ -156,11 +161,15 @@ def unwire(plan: Plan, editor: Editor, *, all_projects: bool) -> None:
         document = plan.open([hooks.user_file if all_projects else hooks.project_file])
         hook_settings.register(document, hooks, None)
         excluding.include_again(plan, document)
+    _remove_guidance(plan, editor, all_projects)
+
+
+def _remove_guidance(plan: Plan, editor: Editor, all_projects: bool) -> None:
+    """Several tools read one file, whose block stays until the last of them goes."""
 
     def guidance(one: Editor) -> Sequence[str]:
         return one.user_guidance if all_projects else one.guidance
 
-    # Several tools read one file, whose block stays until the last of them goes.
     others = [other for other in EDITORS.values() if guidance(other) and is_wired(plan, other, all_projects)]
     in_use = [plan.open(guidance(other)) for other in others]
     for file in guidance(editor):
