@@ -25,6 +25,11 @@ def explain(error: Exception) -> str:
     return redacted(" ".join(_cause(error).split()))
 
 
+def explain_without_input(error: Exception) -> str:
+    """For logs. An unforeseen error may quote what was being read, so only its type is given."""
+    return explain(error) if isinstance(error, FAILURES) else type(error).__name__
+
+
 def redacted(message: str) -> str:
     """A message may repeat what was typed, valid text or not."""
     from runar_core.scanning.redaction import redact

@@ -126,6 +126,14 @@ def test_the_deadline_ends_a_hook_whose_payload_never_ends(laptop):
     assert "It took over 3 s." in logged
 
 
+@pytest.mark.parametrize("option", ["-p other", "-pother", "--project other", "--project=other"])
+def test_a_project_is_named_as_for_any_command(machine, option):
+    machine.settings["RUNAR_MCP_PROJECTS"] = "other"
+    machine.save("The gondola winch jams", "", "--type", "decision", project="other")
+    payload = json.dumps({"hook_event_name": "SessionStart", "session_id": "one"})
+    assert "winch jams" in machine.run("context", "--silent", *option.split(), stdin=payload).stdout
+
+
 def test_disabled_hooks_do_nothing(machine):
     machine.settings["RUNAR_DISABLE_HOOKS"] = "1"
     assert [hook(machine, name, prompt=PROMPT) for name in HOOKS] == [None] * len(HOOKS)

@@ -34,6 +34,7 @@ def digest(*parts: str) -> str:
 
 
 def mark(db: apsw.Connection, id: str) -> None:
+    """Notes that something was done and must not be done again, such as answering a draft."""
     db.execute("INSERT OR IGNORE INTO marks VALUES (?)", (id,))
 
 

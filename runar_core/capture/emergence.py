@@ -15,7 +15,7 @@ from runar_core.memory.records import Entry
 from runar_core.workflows.workflow import Step, Workflow
 
 CONVERSATIONS = 3
-_STEPS = range(8, 1, -1)
+_RUN_LENGTHS = range(8, 1, -1)
 _MAX_COMMANDS = 200
 _MAX_CORRECTIONS = 20
 _MAX_OTHERS = 200
@@ -34,10 +34,12 @@ class Sightings:
         """One that recurs keeps its first wording, and so stays one draft."""
         others = self._others("corrections")
         known = list(dict.fromkeys(text for other in others for text in other))
-        own: dict[str, None] = {}
+        own: list[str] = []
         for one in list(recognising.corrections(self._seen))[-_MAX_CORRECTIONS:]:
-            own[next((text for text in (*known, *own) if _say_the_same(text, one.text)), one.text)] = None
-        self._record("corrections", list(own))
+            wording = next((text for text in (*known, *own) if _say_the_same(text, one.text)), one.text)
+            if wording not in own:
+                own.append(wording)
+        self._record("corrections", own)
         counts = {text: 1 + sum(text in other for other in others) for text in own}
         for text, count in sorted(counts.items(), key=lambda counted: -counted[1]):
             if count >= CONVERSATIONS:
@@ -52,16 +54,22 @@ class Sightings:
         commands = commands[-_MAX_COMMANDS:]
         self._record("commands", commands)
         others = self._others("commands")
-        for length in _STEPS:
+        for length in _RUN_LENGTHS:
             elsewhere = [set(_runs(other, length)) for other in others]
             for run in _runs(commands, length):
-                if len(set(run)) == length and 1 + sum(run in runs for runs in elsewhere) >= CONVERSATIONS:
-                    links = [database.digest(self._project, "steps", *pair) for pair in pairwise(run)]
-                    if not any(database.is_marked(self._db, link) for link in links):
-                        for link in links:
-                            database.mark(self._db, link)
-                        yield Finding(("workflow", *run), _workflow(run))
-                        return
+                recurs = 1 + sum(run in runs for runs in elsewhere) >= CONVERSATIONS
+                if recurs and len(set(run)) == length and self._claim(run):
+                    yield Finding(("workflow", *run), _workflow(run))
+                    return
+
+    def _claim(self, run: Sequence[str]) -> bool:
+        """Marks each pair of neighbouring commands; or returns False, if an earlier workflow has one of them."""
+        pairs = [database.digest(self._project, "steps", *pair) for pair in pairwise(run)]
+        if any(database.is_marked(self._db, pair) for pair in pairs):
+            return False
+        for pair in pairs:
+            database.mark(self._db, pair)
+        return True
 
     def _others(self, kind: str) -> list[list[str]]:
         query = """SELECT body FROM sightings WHERE project = ? AND kind = ? AND conversation != ?

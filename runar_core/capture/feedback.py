@@ -9,13 +9,13 @@ import apsw
 
 from runar_core.capture import database, recognising
 from runar_core.capture.observing import PASSED, Observation, does_work
+from runar_core.hook_state import open_hooks_file
 from runar_core.memory import dates, events
 from runar_core.memory.comparing import compare
 from runar_core.memory.gate import Gate
 from runar_core.memory.records import Entry
 from runar_core.memory.stored import SHORT_ID, Stored, candidates
 from runar_core.workflows.workflow import Workflow
-from runar_sync import sqlite
 
 # A command in such a line is not one that the entry recommends.
 _WARNING = r"(?i)\b(?:not|never|avoid|instead|rather|fail\w*|br(?:eak|oke)\w*|deprecated)\b|n['\u2019]t\b"
@@ -40,11 +40,9 @@ def give(db: apsw.Connection, gate: Gate, conversation: str, seen: Sequence[Obse
 
 
 def _shown(gate: Gate, conversation: str) -> list[Stored]:
-    path = gate.memory.home.path("hooks.db")
-    if not os.path.exists(path):
+    if not os.path.exists(gate.memory.home.path("hooks.db")):
         return []
-    with closing(sqlite.connect(path, durable=False)) as db:
-        sqlite.migrate(db, "hooks")
+    with closing(open_hooks_file(gate.memory.home)) as db:
         query = "SELECT item FROM shown WHERE conversation = ? AND length(item) = ?"
         found = [candidates(gate.memory, id, gate.scopes) for (id,) in db.execute(query, (conversation, SHORT_ID))]
     return gate.passing([rows[0] for rows in found if len(rows) == 1])

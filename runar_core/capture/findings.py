@@ -57,6 +57,8 @@ def configuration_changes(seen: Sequence[Observation], conversation: str) -> Ite
         first = next(place for place, one in enumerate(seen) if (one.kind, one.text) == (EDIT, files[0]))
         if asked := last_said(seen[:first], PROMPT):
             answer = next((one.text for one in seen[first:] if one.kind == ANSWER), "")
-            content = f"Asked for: {shortened(asked, 400)}" + f"\n\nOutcome: {shortened(answer, 600)}" * bool(answer)
+            content = f"Asked for: {shortened(asked, 400)}"
+            if answer:
+                content += f"\n\nOutcome: {shortened(answer, 600)}"
             title = f"Changed {shortened(', '.join(files), 80)}: {shortened(asked, 80)}"
             yield Finding(("configuration", conversation), Entry(title, content, "context", paths=files))

@@ -32,6 +32,7 @@ def of(db: apsw.Connection, conversation: str) -> dict[int, Observation]:
 
 
 def last_outcome(db: apsw.Connection, conversation: str, command: str, other_than_checksum: int) -> str | None:
+    # A body is an Observation as a list: 1 is its text, and 2 its outcome.
     query = """SELECT body ->> 2 FROM observations WHERE conversation = ? AND payload != ? AND body ->> 1 = ?
         ORDER BY at DESC LIMIT 1"""
     outcome: str | None = db.execute(query, (conversation, other_than_checksum, command)).get

@@ -52,10 +52,13 @@ def by_rule(seen: Sequence[Observation]) -> Session:
     prompts = [one.text for one in seen if one.kind == PROMPT]
     # "Yes" and "go on" say nothing of the goal.
     requests = [prompt for prompt in prompts if len(prompt.split()) >= _REQUEST_WORDS] or prompts
-    goal = "; then: ".join(shortened(request, 95) for request in (requests[0], requests[-1])) if requests[1:] else ""
+    if len(requests) > 1:
+        goal = f"{shortened(requests[0], 95)}; then: {shortened(requests[-1], 95)}"
+    else:
+        goal = shortened(requests[0], _MAX_TEXT) if requests else ""
     answered = max((place for place, one in enumerate(seen) if one.kind == ANSWER), default=0)
     return Session(
-        goal=goal or shortened("".join(requests), _MAX_TEXT),
+        goal=goal,
         summary=shortened(findings.last_said(seen, ANSWER), _MAX_TEXT),
         next_action=shortened(findings.last_said(seen[answered + 1 :], PROMPT), _MAX_TEXT),
         blockers=tuple(f"{one.text}: {one.error}".removesuffix(": ") for one in findings.unfixed(seen)[-3:]),
@@ -87,7 +90,8 @@ def _ask(home: Home, provider: str, facts: str) -> _Written:
 
     base, path, model = _DEFAULTS[provider]
     is_anthropic = provider == "anthropic"
-    endpoint = Endpoint(home, "RUNAR_SUMMARIZER", "summarizer", base, path, "ANTHROPIC_API_KEY" * is_anthropic)
+    providers_key = "ANTHROPIC_API_KEY" if is_anthropic else ""
+    endpoint = Endpoint(home, "RUNAR_SUMMARIZER", "summarizer", base, path, providers_key)
     request: dict[str, object] = {"model": home.setting("RUNAR_SUMMARIZER_MODEL", model)}
     message = {"role": "user", "content": facts}
     headers = None

@@ -14,7 +14,7 @@ from runar_core.capture.emergence import Sightings
 from runar_core.capture.observing import COMMAND, EDIT, Observation
 from runar_core.capture.recording import DRAFTS_ONLY
 from runar_core.checkout import Checkout
-from runar_core.errors import RunarError, explain
+from runar_core.errors import RunarError, explain_without_input
 from runar_core.home import Home
 from runar_core.logs import open_log
 from runar_core.memory import cleaning, dates, sessions
@@ -23,7 +23,6 @@ from runar_core.memory.guardrails import ignored
 from runar_core.memory.memory import Memory
 from runar_core.memory.paths import project_path
 from runar_sync import locks
-from runar_sync.errors import SyncError
 from runar_sync.replica import system_clock_us
 
 _DRAFTS_OF_A_KIND = 3
@@ -55,9 +54,7 @@ def _noting(failures: list[str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # Another kind of error might quote an observation.
-        is_ours = isinstance(error, RunarError | SyncError | apsw.Error | OSError)
-        failures.append(explain(error) if is_ours else type(error).__name__)
+        failures.append(explain_without_input(error))
 
 
 def _learn(

@@ -8,8 +8,8 @@ import select
 import sys
 import time
 from contextlib import suppress
-from itertools import pairwise
 
+from runar_core.errors import RunarError, explain_without_input
 from runar_core.home import Home
 
 CAPTURING = ("enqueue", "extract", "summarize")
@@ -43,7 +43,7 @@ def run(name: str, arguments: list[str]) -> None:
             sys.stdout.buffer.write(_answer(home, name, given, _named_project(arguments)))
             sys.stdout.flush()
     except Exception as error:
-        failure = _cause(error)
+        failure = explain_without_input(error)
     _finish(home, name, failure, silent)
 
 
@@ -60,8 +60,15 @@ def _read_payload() -> bytes:
 
 
 def _named_project(arguments: list[str]) -> str | None:
-    words = [word for argument in arguments for word in argument.replace("--project=", "-p\0").split("\0")]
-    return next((after for word, after in pairwise(words) if word in ("-p", "--project")), None)
+    """The forms that click takes, without the time that a parser takes to import."""
+    rest = iter(arguments)
+    for argument in rest:
+        if argument in ("-p", "--project"):
+            return next(rest, None)
+        for prefix in "--project=", "-p":
+            if argument.startswith(prefix):
+                return argument.removeprefix(prefix)
+    return None
 
 
 def _answer(home: Home, name: str, given: bytes, project: str | None) -> bytes:
@@ -75,14 +82,18 @@ def _answer(home: Home, name: str, given: bytes, project: str | None) -> bytes:
 
         refreshing.run(home, given)
         return b""
-    # msgspec does without it, and it takes a sixth of a hook's time to import.
+    return _recall(home, name, given, project)
+
+
+def _recall(home: Home, name: str, given: bytes, project: str | None) -> bytes:
+    """The hooks that read memory, and may add to the conversation."""
+    # msgspec does without typing_extensions, which takes a sixth of a hook's time to import.
     sys.modules["typing_extensions"] = None  # type: ignore[assignment]
     import msgspec
 
     del sys.modules["typing_extensions"]
     from runar_core.checkout import Checkout
     from runar_core.curator import prompting
-    from runar_core.errors import RunarError
     from runar_core.hook_state import HOOK_BUSY_S
     from runar_core.hooks.payload import Payload
     from runar_core.memory.memory import Memory
@@ -104,13 +115,6 @@ def _answer(home: Home, name: str, given: bytes, project: str | None) -> bytes:
         context = turn.saved()
     autosync.revive(home)
     return payload.answer(context) if context else b""
-
-
-def _cause(error: Exception) -> str:
-    from runar_core.errors import FAILURES, explain
-
-    # Another kind of error might quote the payload.
-    return explain(error) if isinstance(error, FAILURES) else type(error).__name__
 
 
 def _finish(home: Home, name: str, failure: str | None, silent: bool) -> None:
