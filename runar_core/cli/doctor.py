@@ -19,7 +19,8 @@ def doctor(db: bool, quiet: bool, timeout_ms: int | None, as_json: bool) -> None
     """Check that everything works, and say how to mend what does not. It changes nothing."""
     from runar_core.doctor.rounds import examine
 
-    results = examine(timeout_ms / 1000 if timeout_ms else float("inf") if db else 5, only_databases=db)
+    default_s = float("inf") if db else 5
+    results = examine(timeout_ms / 1000 if timeout_ms else default_s, only_databases=db)
     counts = Counter(result.status for result in results)
     if as_json:
         print_json({"ok": not counts["fail"], "checks": [result._asdict() for result in results]})

@@ -39,7 +39,8 @@ def backup(file: str, restore: bool, as_json: bool) -> None:
         )
     if done["shared"]:
         lines.append(f"As when the backup was made, these are shared: {', '.join(done['shared'])}.")
-        lines += ["Auto-sync is off; `runar sync enable` starts it."] * (not done["autoSync"])
+        if not done["autoSync"]:
+            lines.append("Auto-sync is off; `runar sync enable` starts it.")
     report(as_json, done, "\n".join(lines))
 
 
@@ -91,11 +92,14 @@ def uninstall(delete_data: bool, dry_run: bool, yes: bool, as_json: bool) -> Non
 
     home = Home()
     if delete_data and not dry_run:
-        store = " Its private store goes too, with all that anyone has synced to it." * removing.has_store(home)
+        store = (
+            " Its private store goes too, with all that anyone has synced to it." if removing.has_store(home) else ""
+        )
         confirm(f"Delete Runar's data in {home.folder}? What no other machine has is lost for good.{store}", yes)
     changed, problems = removing.unwire_everywhere(home, dry_run=dry_run)
     lines = [f"{'Would change' if dry_run else 'Changed'} {file}" for file in changed]
-    lines += ["No tool is set up."] * (not changed and not problems)
+    if not changed and not problems:
+        lines.append("No tool is set up.")
     if not dry_run:
         removing.stop(home)
         if delete_data:

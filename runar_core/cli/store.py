@@ -1,7 +1,5 @@
 """`store`: a private Postgres."""
 
-from pathlib import Path
-
 import click
 
 from runar_core.cli.output import json_option, progress_bar, report
@@ -12,7 +10,7 @@ from runar_core.private_store.server import PrivateStore
 def private_store() -> PrivateStore:
     home = Home()
     home.create()
-    return PrivateStore(Path(home.path("store")))
+    return PrivateStore.of(home)
 
 
 @click.group()

@@ -33,11 +33,11 @@ def migrations(patient: Patient) -> str:
     behind = patient.formats_behind(path, *COMPONENTS)
     if min(behind) < 0:
         snapshots = glob.glob(glob.escape(sqlite.snapshot_name(path, "")) + "*")
-        older = sorted((name for name in snapshots if _can_read(patient, name)), key=os.path.getmtime)
-        going_back = "".join(
-            f" Or go back to before it: runar backup {shlex.quote(name)} --restore" for name in older[-1:]
-        )
-        raise Fault("A newer version of Runar wrote the replica.", f"Run `runar update`.{going_back}")
+        fix = "Run `runar update`."
+        if readable := [name for name in snapshots if _can_read(patient, name)]:
+            latest = max(readable, key=os.path.getmtime)
+            fix += f" Or go back to before it: runar backup {shlex.quote(latest)} --restore"
+        raise Fault("A newer version of Runar wrote the replica.", fix)
     if max(behind):
         raise Fault("The replica is in an older format.", "Run `runar init`, which copies it aside and migrates it.")
     return "The replica is in the current format."
@@ -70,9 +70,8 @@ def index_parity(patient: Patient) -> str:
         WHERE rid IS NULL OR (body IS NULL AND change <= ?)"""
     if wrong := wrong + db.execute(gone, (covered,)).get:
         raise Fault(f"The text index is wrong about {wrong:,} of the entries.", "Run `runar reindex --rebuild`.")
-    return (
-        f"It matches all {entries - waiting:,} that it has read" + f"; {waiting:,} await a search" * bool(waiting) + "."
-    )
+    matches = f"It matches all {entries - waiting:,} that it has read"
+    return f"{matches}; {waiting:,} await a search." if waiting else f"{matches}."
 
 
 def other_databases(patient: Patient) -> str:

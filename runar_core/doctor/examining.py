@@ -21,6 +21,7 @@ from runar_sync.migrations import migration_files
 from runar_sync.replica import Replica
 
 _STEPS_BETWEEN_LOOKS = 20_000
+"""Of SQLite's, between two looks at the deadline."""
 
 
 class Fault(Exception):
@@ -50,6 +51,8 @@ Check = Callable[[], str]
 
 
 class Patient(ExitStack):
+    """This machine, as the checks see it. Its databases are opened read-only, and closed with it."""
+
     def __init__(self, timeout_s: float, *, thorough: bool) -> None:
         super().__init__()
         self.home, self.checkout = Home(), Checkout()
@@ -104,7 +107,8 @@ class Patient(ExitStack):
     @cached_property
     def index(self) -> apsw.Connection:
         """With the replica attached, and in one snapshot of both."""
-        if not self.replica or self.formats_behind(self.home.index_file, "index") != {0}:
+        _ = self.replica  # Skips, if that cannot be read.
+        if self.formats_behind(self.home.index_file, "index") != {0}:
             raise Skip("The index is not in this version's format; the next search converts it.")
         attach_replica(db := self.open(self.home.index_file), self.home)
         db.execute("BEGIN")

@@ -79,7 +79,9 @@ def file_modes(patient: Patient) -> str:
     ours = [
         path for name in ("replica.db*", "index.db*", "capture.db*", "hooks.db*", ".env") for path in folder.glob(name)
     ]
-    for path in ours + [folder] * (not folder.stat().st_mode & stat.S_ISVTX):
+    if not folder.stat().st_mode & stat.S_ISVTX:  # A sticky folder, such as /tmp, is meant to be open.
+        ours.append(folder)
+    for path in ours:
         with suppress(FileNotFoundError):
             if path.stat().st_mode & 0o077:
                 raise Fault(f"Other users have rights to {path}.", f"Run: chmod go-rwx {shlex.quote(str(path))}")

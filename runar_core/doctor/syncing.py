@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from runar_core.doctor.examining import Check, Fault, Patient, Skip
 from runar_core.errors import RunarError
@@ -60,13 +59,13 @@ class Probe:
 
     @cached_property
     def _outcome(self) -> tuple[Survey | SyncError, int]:
+        """The store's answer or its failure, and this machine's clock at that moment."""
         try:
             return self._store.survey(Mark()), self._patient.replica.clock_us()
         except SyncError as error:
             return error, 0
 
-    @property
-    def _survey(self) -> Survey:
+    def _require_answer(self) -> Survey:
         if isinstance(survey := self._outcome[0], SyncError):
             raise Skip("The store did not answer.")
         return survey
@@ -81,7 +80,7 @@ class Probe:
         return f"{self._remote.place} answers."
 
     def _is_stopped_private_store(self) -> bool:
-        store = PrivateStore(Path(self._patient.home.path("store")))
+        store = PrivateStore.of(self._patient.home)
         with suppress(RunarError):
             return store.url() == self._remote.url and not store.running()
         return False
@@ -92,12 +91,14 @@ class Probe:
         if (mode := postgres.connection_settings(self._remote.url)["sslmode"]) != "verify-full":
             fix = f"Run `runar sync init --remote {self._remote.name}` with a URL that has no sslmode."
             raise Fault(f"Its URL says sslmode={mode}, so another host could pose as the store.", fix)
-        return self._survey and "The connection is encrypted, and the host verified."
+        self._require_answer()
+        return "The connection is encrypted, and the host verified."
 
     def rights(self) -> str:
         if isinstance(outcome := self._outcome[0], Denied):
             raise Fault.of(outcome, "Ask the workspace's owner for access.")
-        if self._survey and self._store.may_push():
+        self._require_answer()
+        if self._store.may_push():
             return "This role may read and write."
         replica = self._patient.replica
         scopes = links.cursors(replica, self._remote.name)
@@ -108,7 +109,7 @@ class Probe:
         return "This role may only read."
 
     def clock(self) -> str:
-        ahead_s = (self._outcome[1] - self._survey.clock_us) / 1e6
+        ahead_s = (self._outcome[1] - self._require_answer().clock_us) / 1e6
         said = f"This machine's clock is {abs(ahead_s):,.1f} s {'ahead of' if ahead_s > 0 else 'behind'} the store's."
         if abs(ahead_s) > _SKEW_S:
             raise Fault(said, "Sync allows for it; but turn on network time, on whichever of the two is wrong.")

@@ -39,7 +39,9 @@ class Installed:
     def _command(self, verb: str) -> list[str]:
         if self.installer == "pip":
             return [sys.executable, "-P", "-m", "pip", verb]
-        return [*self.installer.split(), verb, *["--python", sys.executable] * (self.installer == "uv pip")]
+        if self.installer == "uv pip":
+            return ["uv", "pip", verb, "--python", sys.executable]
+        return [*self.installer.split(), verb]
 
     @property
     def removal(self) -> list[str]:
@@ -59,7 +61,7 @@ class Installed:
             "uv tool": [again + python],
         }
         for options in steps[self.installer]:
-            # In a folder where a name could be taken for a path.
+            # Not in the person's folder, where the name could be taken for a path.
             done = subprocess.run([*install, *options, requirement], cwd=sys.prefix, capture_output=True, text=True)
             if done.returncode:
                 said = " ".join((done.stderr.strip() or done.stdout.strip()).splitlines()[-2:])[:300]

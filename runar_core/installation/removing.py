@@ -78,7 +78,7 @@ def stop(home: Home) -> None:
     """The daemon makes a last push first."""
     autosync.disable(home)
     if has_store(home):
-        PrivateStore(Path(home.path("store"))).down()
+        PrivateStore.of(home).down()
 
 
 def unsent(home: Home) -> int:
@@ -92,7 +92,7 @@ def delete_data(home: Home) -> None:
     if running := servers.running(home):
         raise RunarError(f"A coding tool still runs Runar (process {min(running)}); close it, then try again.")
     if has_store(home):
-        PrivateStore(Path(home.path("store"))).destroy()
+        PrivateStore.of(home).destroy()
     folder = Path(home.folder)
     patterns = (*_OURS, ".env") if _owns_settings(home) else _OURS
     for path in [path for pattern in patterns for path in folder.glob(pattern)]:

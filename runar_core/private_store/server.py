@@ -1,17 +1,18 @@
 """A private store: its lasting address, and the verbs that the CLI calls."""
 
-import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import msgspec
 from filelock import FileLock
 
 from runar_core.errors import RunarError
+from runar_core.files import replacing
+from runar_core.home import Home
 from runar_core.private_store.account import find_account, is_ours, is_root, system_folder
 from runar_core.private_store.cluster import ROLE, Cluster
 from runar_core.private_store.ports import HOST, pick_port
@@ -33,6 +34,10 @@ class PrivateStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self._record_file = self.folder / "store.json"
+
+    @classmethod
+    def of(cls, home: Home) -> Self:
+        return cls(Path(home.path("store")))
 
     def up(self) -> str:
         """Install, create and start whatever is missing, and return the URL."""
@@ -109,12 +114,8 @@ class PrivateStore:
         account = find_account("runar", "nobody").name if is_root() else None
         find_program("initdb", NEWEST_MAJOR)  # A failed download should not leave a store that has a URL.
         record = Record(secrets.token_hex(8), pick_port(), secrets.token_hex(24), account)
-        draft = self._record_file.with_suffix(".draft")
-        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with replacing(str(self._record_file)) as file:
             file.write(msgspec.json.encode(record))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._record_file)
         return record
 
     def _read(self) -> Record | None:
