@@ -140,6 +140,7 @@ def test_a_person_saves_finds_and_runs_one_and_nothing_is_executed(laptop):
     options = "--step", "Mark it :: touch {{file}}", "--var", "file:path", "--var", "tries:number=3"
     id = laptop.json("workflow", "new", "Mark release", *options)["id"]
     assert "has that name" in laptop.error("workflow", "new", "mark-release", "--step", "Other")
+    assert "no description and no command" in laptop.error("workflow", "new", "blank", "--step", " ")
     assert "1 step" in laptop.run("workflow", "list").stdout
     assert laptop.json("workflow", "search", "touch")["workflows"][0]["id"] == id
     assert laptop.run("workflow", "show", id[:8], "--md").stdout.startswith("# Mark release\n\n## Variables")

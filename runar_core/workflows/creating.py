@@ -40,6 +40,8 @@ def extended(
 def checked_content(workflow: Workflow) -> str:
     if not workflow.steps:
         raise RunarError("The workflow has no steps; give at least one.")
+    if not all(step.description or step.command for step in workflow.steps):
+        raise RunarError("A step has no description and no command; give it one.")
     for variable in workflow.variables:
         if variable.default:
             checked(variable, variable.default)

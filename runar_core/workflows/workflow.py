@@ -177,9 +177,8 @@ def _step_text(number: int, step: Step) -> str:
     lines += ["- Needs approval"] if step.needs_approval else []
     lines += [f"- On failure: {step.on_failure}"] if step.on_failure != "abort" else []
     marker = f"{number}. "
-    return marker + indent("\n".join(lines), " " * len(marker), lambda line: line != "\n").removeprefix(
-        " " * len(marker)
-    )
+    margin = " " * len(marker)
+    return marker + indent("\n".join(lines), margin, lambda line: line != "\n").removeprefix(margin)
 
 
 def _numbered_items(lines: Sequence[str]) -> list[list[str]]:
