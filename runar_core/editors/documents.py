@@ -73,12 +73,14 @@ class Document:
         """None if it is not there."""
         value = self._load()
         for key in keys:
-            if not isinstance(value, list if isinstance(key, int) else Mapping):
+            if isinstance(key, int) and isinstance(value, list):
+                value = value[key] if key < len(value) else None
+            elif isinstance(key, str) and isinstance(value, Mapping):
+                value = value.get(key)
+            else:
                 raise self._refusal(f"`{'.'.join(map(str, keys))}` cannot go where the tool expects it")
-            is_there = key < len(value) if isinstance(key, int) else key in value
-            if not is_there or value[key] is None:
-                return None
-            value = value[key]
+            if value is None:
+                break
         return value
 
     def put(self, keys: Keys, value: Any) -> None:
