@@ -1,3 +1,3 @@
 """Runar: memory for AI coding tools."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

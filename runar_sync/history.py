@@ -11,13 +11,9 @@ from runar_sync.transaction import Transaction
 # Owners of a past version that is nobody's parent and that nobody has dismissed.
 _CONTESTED = """
     rid IN (
-        SELECT owner.rid FROM (
-            SELECT scope, owner_table, owner_id, nonce FROM rows WHERE tbl = 'past'
-            EXCEPT SELECT scope, owner_table, owner_id, parent FROM rows WHERE tbl = 'past'
-        ) leaf
+        SELECT owner.rid FROM leaves CROSS JOIN rows leaf USING (rid)
         CROSS JOIN rows owner ON owner.id = leaf.owner_id AND owner.tbl = leaf.owner_table AND owner.scope = leaf.scope
-        WHERE owner.parent IS NOT leaf.nonce AND NOT EXISTS (
-            SELECT 1 FROM rows WHERE id = printf('%016x', leaf.nonce) AND tbl = 'dismissal' AND scope = leaf.scope))
+        WHERE NOT EXISTS (SELECT 1 FROM rows WHERE id = leaf.id AND tbl = 'dismissal' AND scope = leaf.scope))
 """
 
 

@@ -11,6 +11,8 @@ from runar_sync.locks import holding, is_held
 from runar_sync.replica import Replica
 from runar_sync.sqlite import transaction
 
+_OF_SCOPE = "rows INDEXED BY rows_by_scope WHERE scope = :scope AND scope != ''"
+
 
 class Mark(NamedTuple):
     """A point in a store's history."""
@@ -128,7 +130,7 @@ def remove_remote(
         for scope in cursors(replica, name):
             _drop_link(replica, scope)
             if wipe:
-                replica.db.execute("DELETE FROM rows WHERE scope = ?", (scope,))
+                replica.db.execute(f"DELETE FROM {_OF_SCOPE}", {"scope": scope})
         if wipe:
             reset_indexes(replica)
         # The URL's password counts as erased, so that the next wipe takes it from the free pages.
@@ -180,8 +182,8 @@ def _drop_link(replica: Replica, scope: str) -> None:
 
 def _forget_store(replica: Replica, scope: str) -> None:
     replica.db.execute(
-        """INSERT INTO outbox (scope, rid, nonce, queued_at, owned)
-            SELECT scope, rid, nonce, :now, owner_id IS NOT NULL FROM rows WHERE scope = :scope
+        f"""INSERT INTO outbox (scope, rid, row_table, nonce, queued_at, owned)
+            SELECT scope, rid, tbl, nonce, :now, owner_id IS NOT NULL FROM {_OF_SCOPE}
             ON CONFLICT DO UPDATE SET base = NULL, parked = NULL;
         UPDATE links SET cursor = 0 WHERE scope = :scope;
         DELETE FROM unreadable WHERE scope = :scope""",

@@ -128,7 +128,7 @@ def retry(replica: Replica, remote: str) -> int:
         for scope in links.cursors(replica, remote):
             released += len(parked(replica, scope))
             replica.db.execute(
-                """UPDATE outbox SET parked = NULL WHERE scope = :scope AND parked IS NOT NULL;
+                """UPDATE outbox INDEXED BY outbox_parked SET parked = NULL WHERE scope = :scope AND parked IS NOT NULL;
                 UPDATE links SET cursor = min(
                     cursor, coalesce((SELECT min(seq) - 1 FROM unreadable WHERE scope = :scope), cursor))
                 WHERE scope = :scope;
@@ -147,16 +147,13 @@ def count(replica: Replica, scope: str) -> int:
 
 def backlog(replica: Replica, scope: str) -> Backlog:
     query = """
-        WITH waiting AS (
-            SELECT rid, owned, queued_at FROM outbox WHERE scope = ?1 AND parked IS NULL AND (NOT owned
-                OR (SELECT tbl FROM rows WHERE rows.rid = outbox.rid) NOT IN (SELECT value FROM json_each(?2))))
-        SELECT count(*), count(*) FILTER (WHERE NOT owned) + (
-                SELECT count(DISTINCT rows.owner_id) FROM waiting CROSS JOIN rows USING (rid)
-                WHERE owned AND NOT EXISTS (
+        SELECT count(*), count(*) FILTER (WHERE NOT owned) + count(DISTINCT (
+                SELECT owner_id FROM rows own WHERE own.rid = outbox.rid AND NOT EXISTS (
                     SELECT 1 FROM rows owner CROSS JOIN outbox queued ON queued.scope = ?1 AND queued.rid = owner.rid
-                    WHERE owner.id = rows.owner_id AND owner.tbl = rows.owner_table AND owner.scope = ?1)
-            ), min(queued_at)
-        FROM waiting
+                    WHERE owner.id = own.owner_id AND owner.tbl = own.owner_table AND owner.scope = ?1)
+            )) FILTER (WHERE owned), min(queued_at)
+        FROM outbox WHERE scope = ?1 AND parked IS NULL
+            AND (NOT owned OR row_table NOT IN (SELECT value FROM json_each(?2)))
     """
     return Backlog._make(replica.db.execute(query, (scope, _derived_tables(replica))).get)
 
@@ -172,7 +169,7 @@ def parked(replica: Replica, scope: str) -> list[Parked]:
     """Both directions. An owned row is reported as its owner."""
     query = """
         SELECT ?1, coalesce(owner_table, tbl) AS item_table, coalesce(owner_id, id) AS item, min(parked)
-        FROM outbox CROSS JOIN rows USING (rid) WHERE outbox.scope = ?1 AND parked IS NOT NULL
+        FROM outbox INDEXED BY outbox_parked CROSS JOIN rows USING (rid) WHERE outbox.scope = ?1 AND parked IS NOT NULL
             AND tbl NOT IN (SELECT value FROM json_each(?2))
         GROUP BY item_table, item
         UNION ALL SELECT scope, tbl, id, reason FROM unreadable WHERE scope = ?1

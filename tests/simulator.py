@@ -6,7 +6,7 @@ import struct
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 
-from runar_sync import links, outbox, verification
+from runar_sync import history, links, outbox, verification
 from runar_sync.errors import SyncError, Unreachable
 from runar_sync.reconciler import Limits
 from runar_sync.row import PAST
@@ -264,12 +264,18 @@ class World:
         for device in (*self.devices.values(), *self.devices.values()):
             device.sync()
 
+    def conflicts(self, device):
+        """From every row's whole history."""
+        current = device.replica.select("tbl = ?", (TASKS.name,))
+        return sorted(conflict for row in current for conflict in history.conflicts_of(device.replica, row))
+
     def check(self):
         stored = tasks.stored_rows(self.admin)
         assert all(row.scope in SHARED for row in stored), "an unlinked scope is in the store"
         for number, device in self.devices.items():
             assert {row for row in device.rows() if row.scope in SHARED} == stored, f"replica {number} differs"
             assert not any(outbox.count(device.replica, scope) for scope in SHARED), f"replica {number} has unsent rows"
+            assert sorted(history.conflicts(device.replica)) == self.conflicts(device), f"replica {number}'s conflicts"
         assert not verification.differences(device.replica, REMOTE, self.admin), "verify finds a difference"
         self.check_nothing_lost(stored)
         winners = {row.key: row for row in stored if row.table == TASKS.name}

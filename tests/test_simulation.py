@@ -44,6 +44,7 @@ BROKEN_RULES = {
     "an edit in flight stays in the outbox": (outbox, "settle", settling_edits_in_flight),
     "a restored store is noticed": (links.Remote, "mark", Mark()),
     "a purge erases owned rows": (transaction, "_ERASE", "SELECT 1 WHERE ?1 < 0"),
+    "every conflict is listed": (transaction, "_TEND_LEAVES", "SELECT :change"),
 }
 
 
