@@ -29,15 +29,9 @@ class Tally(NamedTuple):
 
 
 def _tallies(gate: Gate, *kinds: str) -> list[Tally]:
-    """The index's counts, less the few that are held or superseded."""
-    gate.scan()
     standings.catch_up(gate.memory)
-    query = f"""SELECT kind, scope, verified, name, sum(entries) FROM (
-            SELECT * FROM tallies WHERE kind IN (SELECT value FROM json_each(:kinds))
-            UNION ALL SELECT facet.value ->> 0, scope, verified, facet.value ->> 1, -1
-            FROM standings, json_each(facets) facet
-            WHERE rid IN ({gate.held_or_superseded}) AND facet.value ->> 0 IN (SELECT value FROM json_each(:kinds)))
-        WHERE {gate.in_scope} GROUP BY 1, 2, 3, 4 HAVING sum(entries) ORDER BY 4"""
+    query = f"""SELECT * FROM tallies
+        WHERE kind IN (SELECT value FROM json_each(:kinds)) AND {gate.in_scope} AND entries ORDER BY name"""
     found = map(Tally._make, gate.query(query, kinds=encode(kinds).decode()))
     return [one for one in found if one.verified or one.scope not in gate.strict]
 

@@ -1,7 +1,7 @@
 """The one gate for every read that an agent can cause. A query narrows what passes; it never widens it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.json import encode
 
@@ -17,25 +17,41 @@ from runar_sync.row import COLUMNS, Row
 from runar_sync.sqlite import transaction
 
 MIN_CONFIDENCE = 0.3
-NOT_WITHDRAWN = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE}"
+_NOT_WITHDRAWN = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE}"
 """Of the row of `entries` whose name it is formatted with."""
+_WITHDRAWN = f"SELECT rid FROM entries WHERE forgotten OR confidence < {MIN_CONFIDENCE}"
+_HELD = "SELECT rid FROM entries INDEXED BY entries_held WHERE held"
+_STRICT = "(SELECT value FROM json_each(:strict))"
 _SCAN_PAGE = 1_000
 _FEW = 50
 """So few entries are scanned sooner than the successors among them can be picked out."""
 
 # An edge counts only inside its own scope, and only while the entry that supersedes stands.
 _SUCCESSIONS = """
-    FROM edges
+    FROM edges {index}
     CROSS JOIN replica.rows old ON old.id = to_id AND old.tbl = 'entry' AND old.scope = edges.scope
     CROSS JOIN replica.rows new ON new.id = from_id AND new.tbl = 'entry' AND new.scope = edges.scope
     CROSS JOIN entries successor ON successor.rid = new.rid
-    WHERE edge_type = 'supersedes' AND from_id != to_id AND {}
+    WHERE edge_type = 'supersedes' AND from_id != to_id AND {stands}
 """
 _TO_ENTRY = "to_id = (SELECT id FROM replica.rows WHERE rid = e.rid) AND old.rid = e.rid"
 # Whether a commit after the given one changed anything but events and vectors.
 _CHANGED_SINCE = "SELECT 1 FROM replica.rows WHERE change > ? AND tbl NOT IN ('event', 'embedding') LIMIT 1"
 
 Value = TypeVar("Value")
+
+
+class Selection(NamedTuple):
+    """Some rows of `entries e`."""
+
+    condition: str
+    values: dict[str, Any]
+    among: str = "true"
+    """Holds for at least those rows, and lists them from an index."""
+
+    @property
+    def source(self) -> str:
+        return f"entries e NOT INDEXED WHERE {self.among} AND {self.condition}"
 
 
 class Gate:
@@ -50,19 +66,25 @@ class Gate:
         names = [f":{name}" for name in self.values]
         self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(names)})"
         self.each_scope = [f"scope = {name}" for name in names] or ["true"]
-        own_version = NOT_WITHDRAWN
+        own_version, suspects = _NOT_WITHDRAWN, _WITHDRAWN
         self.strict = strict_scopes(memory)
-        if self.strict:
-            self.values["strict"] = encode(sorted(self.strict)).decode()
-            own_version += " AND ({0}.verified OR {0}.scope NOT IN (SELECT value FROM json_each(:strict)))"
-        self.may_pass = f"{self.in_scope} AND {own_version.format('e')}"
-        """The part of `condition` that changes only with the entry's own version, for what is kept between reads."""
+        strict = {"strict": encode(sorted(self.strict)).decode()} if self.strict else {}
+        if strict:
+            self.values |= strict
+            own_version += f" AND ({{0}}.verified OR {{0}}.scope NOT IN {_STRICT})"
+            suspects += f" UNION ALL SELECT rid FROM entries WHERE scope IN {_STRICT}"
+        self.barred = Selection(f"NOT ({own_version.format('e')})", strict, f"e.rid IN ({suspects})")
+        """The entries that their own version keeps out. Unlike the rest of the gate, it can be kept between reads."""
         stands_alone = own_version + " AND {0}.held IS NOT 1"
-        self._successions = _SUCCESSIONS.format(stands_alone.format("successor"))
-        superseded = f"SELECT old.rid {self._successions}"
-        self.held_or_superseded = f"SELECT rid FROM entries INDEXED BY entries_held WHERE held UNION ALL {superseded}"
-        to_it = f"SELECT 1 {self._successions.replace('FROM edges', 'FROM edges INDEXED BY edges_to')} AND {_TO_ENTRY}"
-        self.superseded = f"EXISTS ({to_it})"
+        successor_stands = stands_alone.format("successor")
+        self._successions = _SUCCESSIONS.format(index="", stands=successor_stands)
+        self.suspects = f"{suspects} UNION ALL {_HELD} UNION ALL SELECT old.rid {self._successions}"
+        """Lists at least the rids that do not stand."""
+        to_entry = _SUCCESSIONS.format(index="INDEXED BY edges_to", stands=successor_stands)
+        self.superseding_edge = f"(SELECT edges.rid {to_entry} AND {_TO_ENTRY})"
+        self.superseded = f"EXISTS {self.superseding_edge}"
+        self.countable = f"{_NOT_WITHDRAWN.format('e')} AND e.held IS NOT 1"
+        """It stands unless it is superseded or awaits approval."""
         self.stands = f"{stands_alone.format('e')} AND NOT {self.superseded}"
         self.condition = f"{self.in_scope} AND {self.stands}"
         """Its rows may be unscanned still: show them through `admit`, and count them after `scan`."""
@@ -144,11 +166,14 @@ class Gate:
         """Gives every entry in scope a verdict, so that `condition` can be counted."""
         self._scan("true")
 
-    def withheld(self, scan_first: Sequence[int]) -> list[int]:
-        """The rids that meet `may_pass` and are held or superseded, and perhaps others that the gate drops."""
-        if scan_first:
-            self._scan(f"rid IN ({','.join(map(str, scan_first))})")
-        return [rid for (rid,) in self.query(self.held_or_superseded)]
+    def held(self) -> list[int]:
+        return [rid for (rid,) in self.query(_HELD)]
+
+    def refused(self, rids: Sequence[int]) -> list[int]:
+        """Those that do not stand, once all of them are scanned."""
+        among = f"rid IN ({','.join(map(str, rids))})"
+        self._scan(among)
+        return [rid for (rid,) in self.query(f"SELECT rid FROM entries e WHERE {among} AND NOT ({self.stands})")]
 
     def _scan(self, condition: str) -> None:
         query = f"""SELECT rid FROM entries WHERE {condition} AND +{self.in_scope} AND held IS NULL AND rid > :after

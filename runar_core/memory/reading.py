@@ -7,23 +7,22 @@ from msgspec.json import encode
 
 from runar_core.errors import RunarError
 from runar_core.memory import dates
-from runar_core.memory.gate import MIN_CONFIDENCE, Gate
+from runar_core.memory.gate import Gate
 from runar_core.memory.holds import hold_reason
 from runar_core.memory.stored import Stored
-from runar_core.search.filters import Filters, about_any
+from runar_core.search.filters import IN_TYPE_INDEX, Filters, about_any
 
-_IN_TYPE_INDEX = "(type != 'note' OR verified)"
-_WALKED = 10_000
+_WALKED = 3_000
 _AROUND = 10
 _MAX_WINDOW_HOURS = 100_000
 
 
 def newest(gate: Gate, filters: Filters | None, limit: int) -> list[Stored]:
-    condition, values = (filters or Filters()).as_sql(gate.memory)
-    everything = f"entries e NOT INDEXED WHERE {condition} AND {gate.condition}"
+    condition, values, _ = selection = (filters or Filters()).selection(gate)
+    everything = f"{selection.source} AND {gate.condition}"
     if filters and filters.path:
         return _chosen(gate, everything, limit, **values)
-    # Going by date reads the table in a random order. Past the newest few thousand, one pass in its own is quicker.
+    # Going by date finds a common filter's entries at once. Past the newest few thousand, listing them is quicker.
     deep = "SELECT updated FROM entries WHERE {} ORDER BY updated DESC LIMIT 1 OFFSET {}"
     depths = [gate.query(deep.format(scope, _WALKED + limit)) for scope in gate.each_scope if condition != "true"]
     floor = max((rows[0][0] for rows in depths if rows), default="")
@@ -32,9 +31,9 @@ def newest(gate: Gate, filters: Filters | None, limit: int) -> list[Stored]:
 
 
 def of_types(gate: Gate, types: Sequence[str], limit: int, *, verified: bool | None = None) -> list[Stored]:
-    """The newest. Plain unverified notes, which are most entries, are left out of the index by type."""
+    """The newest."""
     walks = [
-        f"type = '{type_}' AND verified = {state}" + (f" AND {_IN_TYPE_INDEX}" if state or type_ != "note" else "")
+        f"type = '{type_}' AND verified = {state}" + (f" AND {IN_TYPE_INDEX}" if state or type_ != "note" else "")
         for type_ in types
         for state in ((0, 1) if verified is None else (int(verified),))
     ]
@@ -54,13 +53,11 @@ def saved_in(gate: Gate, session_ids: Sequence[str], limit: int) -> list[Stored]
     return _chosen(gate, source, limit, ids=encode(session_ids).decode())
 
 
-def newest_matching(gate: Gate, match: str, limit: int, type_: str | None = None) -> list[Stored]:
-    """`match` is an FTS5 expression."""
-    query = f"""SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid WHERE words MATCH :match
-        AND e.type = coalesce(:type, e.type) AND {gate.condition} ORDER BY words.rowid DESC LIMIT :limit"""
-    return list(
-        gate.admit(lambda: [rid for (rid,) in gate.query(query, match=match, type=type_, limit=limit)]).values()
-    )
+def newest_matching(gate: Gate, match: str, limit: int, type_: str | None = None, table: str = "words") -> list[Stored]:
+    """`match` is an FTS5 expression for `table`, which is `words` or `titles`."""
+    query = f"""SELECT e.rid FROM {table} CROSS JOIN entries e ON e.rid = {table}.rowid WHERE {table} MATCH :match
+        AND e.type = coalesce(:type, e.type) AND {gate.condition} ORDER BY {table}.rowid DESC LIMIT :limit"""
+    return _admitted(gate, query, match=match, type=type_, limit=limit)
 
 
 def around(gate: Gate, stored: Stored, hours: float) -> list[Stored]:
@@ -84,23 +81,24 @@ def _walked(gate: Gate, conditions: Sequence[str], limit: int, order: str = "DES
         for scope in gate.each_scope
         for condition in conditions
     )
-    query = f"{walks} {ordered}"
-    return list(gate.admit(lambda: [rid for rid, _ in gate.query(query, limit=limit, **values)]).values())
+    return _admitted(gate, f"{walks} {ordered}", limit=limit, **values)
 
 
 def _chosen(gate: Gate, source: str, limit: int, first: str = "verified DESC,", **values: Any) -> list[Stored]:
     query = f"SELECT e.rid FROM {source} ORDER BY {first} updated DESC, e.rid DESC LIMIT :limit"
-    return list(gate.admit(lambda: [rid for (rid,) in gate.query(query, limit=limit, **values)]).values())
+    return _admitted(gate, query, limit=limit, **values)
+
+
+def _admitted(gate: Gate, query: str, **values: Any) -> list[Stored]:
+    return list(gate.admit(lambda: [row[0] for row in gate.query(query, **values)]).values())
 
 
 def hidden(gate: Gate, filters: Filters, limit: int) -> list[tuple[Stored, str]]:
     """For a person: the newest of what the gate drops, and why."""
     gate.scan()
-    condition, values = filters.as_sql(gate.memory)
-    withdrawn = f"SELECT rid FROM entries WHERE forgotten OR confidence < {MIN_CONFIDENCE}"
-    suspects = "true" if gate.strict else f"rid IN ({withdrawn} UNION ALL {gate.held_or_superseded})"
-    query = f"""SELECT rid FROM entries e WHERE {suspects} AND +{gate.in_scope} AND NOT ({gate.condition})
-        AND {condition} ORDER BY updated DESC LIMIT :limit"""
+    condition, values, _ = filters.selection(gate)
+    query = f"""SELECT rid FROM entries e NOT INDEXED WHERE rid IN ({gate.suspects}) AND {gate.in_scope}
+        AND NOT ({gate.stands}) AND {condition} ORDER BY updated DESC LIMIT :limit"""
     rids = [rid for (rid,) in gate.query(query, limit=limit, **values)]
     loaded = gate.load(rids)
     return [(loaded[rid], why_hidden(gate, loaded[rid])) for rid in rids if rid in loaded]

@@ -39,11 +39,12 @@ def _namesakes(gate: Gate, entry: Entry) -> list[Stored]:
     title, content = words(entry.title)[:_TITLE_WORDS], words(entry.content[:400])[:-1][:_TITLE_WORDS]
     if not title and not content:
         return []
-    match = f"title: ^{phrase(' '.join(title))}" if title else f"content: ^{phrase(' '.join(content))}"
+    table, column, start = ("titles", "title", title) if title else ("words", "content", content)
+    match = f"{column}: ^{phrase(' '.join(start))}"
     query = f"""
-        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
+        SELECT e.rid FROM {table} CROSS JOIN entries e ON e.rid = {table}.rowid
         CROSS JOIN (SELECT rid AS stored, body FROM replica.rows) ON stored = e.rid
-        WHERE words MATCH :match AND {gate.condition} AND body ->> 'title' = :title
+        WHERE {table} MATCH :match AND {gate.condition} AND body ->> 'title' = :title
         ORDER BY coalesce(body ->> 'content', '') = :content DESC, e.updated DESC LIMIT 8
     """
     found = gate.admit(

@@ -11,30 +11,35 @@ from numpy.typing import NDArray
 from runar_core.files import replacing
 
 Arrays = dict[str, NDArray[Any]]
-_FORMAT = b"runar arrays 1\n"
-_HEAD_BYTES = 65_536
+_FORMAT = b"runar arrays 2\n"
+
+
+def _aligned(offset: int) -> int:
+    return -(-offset // 64) * 64
 
 
 def save(path: str, facts: dict[str, Any], arrays: Arrays) -> None:
     """Each array gets spare rows of zeros, so that adding a few does not copy it."""
-    places, end = {}, _HEAD_BYTES
+    places, end = {}, 0
     for name, array in arrays.items():
         shape = len(array) * 9 // 8 + 1_000, *array.shape[1:]
         places[name] = array.dtype.str, shape, end
-        end += -(-int(np.prod(shape)) * array.itemsize // 64) * 64
+        end += _aligned(int(np.prod(shape)) * array.itemsize)
     with replacing(path) as file:
-        file.write(_FORMAT + msgspec.json.encode((facts, places)) + b"\n")
+        start = _aligned(file.write(_FORMAT + msgspec.json.encode((facts, places)) + b"\n"))
         for name, array in arrays.items():
-            file.seek(places[name][2])
+            file.seek(start + places[name][2])
             file.write(np.ascontiguousarray(array).data)
-        file.truncate(end)
+        file.truncate(start + end)
 
 
 def load(path: str) -> tuple[dict[str, Any], Arrays] | None:
     """None if there is no sound file of this format. Changes to the arrays stay in this process."""
     with suppress(OSError, ValueError, TypeError, msgspec.DecodeError), open(path, "rb") as file:
         if file.readline(len(_FORMAT)) == _FORMAT:
-            facts, places = msgspec.json.decode(file.readline(_HEAD_BYTES))
-            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            return facts, {name: np.ndarray(shape, kind, mapped, at) for name, (kind, shape, at) in places.items()}
+            facts, places = msgspec.json.decode(file.readline())
+            start, mapped = _aligned(file.tell()), mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            return facts, {
+                name: np.ndarray(shape, kind, mapped, start + at) for name, (kind, shape, at) in places.items()
+            }
     return None

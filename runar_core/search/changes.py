@@ -3,7 +3,6 @@
 from typing import Any
 
 import apsw
-from msgspec.json import encode
 
 from runar_core.memory.dates import sort_key
 from runar_core.memory.records import EDGES, ENTRIES, SESSIONS, Entry, Session
@@ -12,8 +11,9 @@ from runar_sync.errors import BadRow
 
 TABLES = {
     "entries": "rid, scope, type, author, updated, confidence, verified, forgotten, length, text_hash, "
-    "topic_key, tags, session, by_agent",
+    "topic_key, session, by_agent",
     "entry_paths": "rid, path",
+    "entry_tags": "rid, tag",
     "edges": "rid, scope, from_id, to_id, edge_type",
     "sessions": "rid, scope, updated, active, has_summary",
 }
@@ -66,18 +66,19 @@ class Changes:
             self.session_words.append((rid, spelled(text)))
 
     def _add_entry(self, rid: int, scope: str, entry: Entry) -> None:
-        tags = encode(entry.tags).decode().casefold() if entry.tags else None
+        if tags := entry.tags:
+            self.tables["entry_tags"] += [(rid, tag.casefold()) for tag in tags]
         if paths := entry.paths:
             self.tables["entry_paths"] += [(rid, path) for path in paths]
         forgotten, key = entry.forgotten, entry.topic_key
         author, updated = entry.author.casefold(), sort_key(entry.updated_at)
         facts = entry.confidence, entry.verified, forgotten, len(entry.title) + len(entry.content), entry.text_hash
         by_agent = entry.source == "agent"
-        self.entries.append((rid, scope, entry.type, author, updated, *facts, key, tags, entry.session, by_agent))
+        self.entries.append((rid, scope, entry.type, author, updated, *facts, key, entry.session, by_agent))
         if not forgotten:
             labels = None
             if tags or paths or key or entry.reason:
-                labels = spelled(" ".join((*entry.tags, *entry.paths, key or "", entry.reason or "")))
+                labels = spelled(" ".join((*tags, *paths, key or "", entry.reason or "")))
             self.words.append((rid, spelled(entry.title), spelled(entry.content), labels))
 
 

@@ -1,11 +1,13 @@
 """What ranking needs of every entry, as arrays in memory that follow the index one change at a time."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from msgspec.json import encode
 from numpy.typing import NDArray
 
+from runar_core.memory.gate import Selection
 from runar_core.search import arrays
 from runar_core.search.embedding import CURRENT_VECTORS, TOUCHED
 from runar_core.search.index import Index
@@ -14,7 +16,7 @@ from runar_core.search.vectors import Ints, Vectors, grown
 
 WORTH_SAVING = 20_000
 """Reading this many rows takes long enough to be noticed."""
-_SAVED = "_slot_of", "_looked_up", "rids", "lengths"
+_SAVED = "_slot_of", "_scope_of", "_looked_up", "rids", "lengths"
 _MAX_VIEWS = 6
 _LOAD_ROWS = 4_000
 _AMONG = "e.rid IN (SELECT value FROM json_each(:rids))"
@@ -31,6 +33,8 @@ class Corpus:
     """An entry has a slot: a small number that stays its own. Slot 0 stands for any rid that is no entry."""
 
     _seen: tuple[int, int | None]
+    scopes: dict[str, int]
+    """Each scope's number, from 1."""
 
     def __init__(self, index: Index, *, saved: bool = True) -> None:
         self._db = index.db
@@ -44,6 +48,7 @@ class Corpus:
     def _take(self, facts: dict[str, Any], found: arrays.Arrays) -> None:
         """`refresh` then takes in what has changed since, or starts afresh if the replica is another."""
         self._seen, self._model, self.size = tuple(facts["seen"]), tuple(facts["model"]), facts["size"]
+        self.scopes = facts["scopes"]
         vars(self).update({name: found[name] for name in _SAVED})
         self._vectors = Vectors(facts["model"][1])
         self._vectors.take_arrays(found)
@@ -56,8 +61,8 @@ class Corpus:
         index.catch_up()
         corpus.refresh()
         if model:
-            corpus.vectors(model, corpus.view("NOT forgotten", {}))
-        facts = {"seen": corpus._seen, "model": corpus._model, "size": corpus.size}
+            corpus.vectors(model, corpus.view(Selection("NOT forgotten", {})))
+        facts = {"seen": corpus._seen, "model": corpus._model, "size": corpus.size, "scopes": corpus.scopes}
         own = {name: getattr(corpus, name) for name in _SAVED}
         index.discard_arrays()
         arrays.save(corpus._file, facts, own | corpus._vectors.as_arrays())
@@ -67,6 +72,9 @@ class Corpus:
     def _reset(self) -> None:
         self._seen = (0, None)
         self._slot_of = np.zeros(1, np.int32)
+        self.scopes = {}
+        self._scope_of = np.zeros(1, np.int32)
+        """0 for a slot whose entry is gone."""
         self._views: dict[ViewKey, NDArray[np.bool_]] = {}
         self._model = ("", 1)
         """The name and the dimensions of the one whose vectors it holds."""
@@ -77,7 +85,8 @@ class Corpus:
         self.lengths = np.zeros(1, np.float32)
 
     def slots(self, rids: Ints) -> Ints:
-        return self._slot_of[np.where(rids < len(self._slot_of), rids, 0)].astype(np.int64)
+        # The last place in `_slot_of` is spare, so a rid beyond it gets slot 0.
+        return self._slot_of.take(rids, mode="clip").astype(np.int64)
 
     def refresh(self) -> None:
         """Catches up with the index, which has caught up with the replica."""
@@ -93,22 +102,33 @@ class Corpus:
             span = {"after": after, "until": position[0]}
             touched = [rid for (rid,) in self._db.execute(f"SELECT DISTINCT * FROM ({TOUCHED})", span) if rid]
             values = {"rids": encode(touched).decode()}
+            self._scope_of[self.slots(np.array(touched, np.int64))] = 0
             self._load(_AMONG, values)
             slots = self.slots(np.array(touched, np.int64))
             self._looked_up[slots] = False
             for (condition, given), allowed in self._views.items():
                 allowed = self._views[condition, given] = grown(allowed, self.size)
                 allowed[slots] = False
-                allowed[self._select(f"{_AMONG} AND {condition}", dict(given) | values)] = True
+                allowed[self._select(Selection(condition, dict(given) | values, _AMONG))] = True
         self._seen = position
 
-    def view(self, condition: str, values: dict[str, Any]) -> NDArray[np.bool_]:
-        """For each slot, whether its entry meets a condition on its own row of `entries e`."""
-        key = condition, tuple(values.items())
+    def in_scopes(self, scopes: Iterable[str] | None) -> NDArray[np.bool_]:
+        """For each slot, whether its entry is in one of these scopes; with None, in any."""
+        numbers = self._scope_of[: self.size]
+        if scopes is None:
+            return numbers > 0
+        inside = np.zeros(self.size, bool)
+        for scope in self.scopes.keys() & scopes:
+            inside |= numbers == self.scopes[scope]
+        return inside
+
+    def view(self, selection: Selection) -> NDArray[np.bool_]:
+        """For each slot, whether its entry is selected. The condition must turn on the entry's own version alone."""
+        key = selection.condition, tuple(selection.values.items())
         allowed = self._views.pop(key, None)
         if allowed is None:
             allowed = np.zeros(self.size, bool)
-            allowed[self._select(condition, values)] = True
+            allowed[self._select(selection)] = True
         self._views[key] = allowed
         if len(self._views) > _MAX_VIEWS:
             del self._views[next(iter(self._views))]
@@ -142,19 +162,23 @@ class Corpus:
         self._looked_up[slots] = True
         return self._vectors
 
-    def _select(self, condition: str, values: dict[str, Any]) -> Ints:
-        query = f"SELECT group_concat(e.rid) FROM entries e NOT INDEXED WHERE {condition}"
-        return self.slots(numbers(self._db.execute(query, values).get))
+    def _select(self, selection: Selection) -> Ints:
+        query = f"SELECT group_concat(e.rid) FROM {selection.source}"
+        return self.slots(numbers(self._db.execute(query, selection.values).get))
 
     def _load(self, condition: str, values: dict[str, Any]) -> None:
-        query = f"SELECT group_concat(e.rid), group_concat(e.length) FROM entries e WHERE {condition}"
-        rids, lengths = map(numbers, self._db.execute(query, values).get)
+        query = f"""SELECT group_concat(e.rid), group_concat(e.length), group_concat(e.scope, char(31))
+            FROM entries e WHERE {condition}"""
+        *listed, scopes = self._db.execute(query, values).get
+        rids, lengths = map(numbers, listed)
         self.rows_read += len(rids)
-        self._slot_of = grown(self._slot_of, int(rids.max(initial=0)) + 1)
+        self._slot_of = grown(self._slot_of, int(rids.max(initial=0)) + 2)
         new = rids[self._slot_of[rids] == 0]
         span = slice(self.size, self.size + len(new))
         self.size = span.stop
         self.rids, self.lengths = grown(self.rids, self.size), grown(self.lengths, self.size)
-        self._looked_up = grown(self._looked_up, self.size)
+        self._looked_up, self._scope_of = grown(self._looked_up, self.size), grown(self._scope_of, self.size)
         self._slot_of[new], self.rids[span] = np.arange(span.start, span.stop), new
-        self.lengths[self._slot_of[rids]] = lengths
+        slots, names = self._slot_of[rids], scopes.split("\x1f") if scopes else ()
+        self.lengths[slots] = lengths
+        self._scope_of[slots] = [self.scopes.setdefault(name, len(self.scopes) + 1) for name in names]

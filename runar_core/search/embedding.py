@@ -19,7 +19,7 @@ TEAMMATE_GRACE_US = 10_000_000
 
 _USUAL_CHARACTERS = 2_000
 
-NOT_PRIVATE = f"instr(scope, '{PRIVATE_PREFIX}') != 1"
+_NOT_PRIVATE = f"instr(scope, '{PRIVATE_PREFIX}') != 1"
 # The vectors of `entries e` that fit its current text and the model. `embedding.body` has their fields.
 CURRENT_VECTORS = """
     replica.rows owner CROSS JOIN replica.rows embedding
@@ -34,6 +34,10 @@ TOUCHED = """
     FROM replica.commits CROSS JOIN replica.rows r USING (change)
     WHERE change > :after AND change <= :until AND tbl IN ('entry', 'embedding')
 """
+# Nothing, if the replica no longer has that commit: it was restored, or replaced.
+_LOOKED_AT = (
+    "SELECT change FROM embedded JOIN replica.commits USING (change, token) WHERE model = ? AND embedded.pulled = ?"
+)
 
 
 def lacking(memory: Memory, model: Model, among: str = "true", **values: object) -> list[int]:
@@ -44,7 +48,7 @@ def lacking(memory: Memory, model: Model, among: str = "true", **values: object)
 
 def lacks_vectors(model: Model) -> str:
     """A condition on `entries e`, which takes the values `model` and `dimensions`."""
-    return f"""NOT forgotten AND {NOT_PRIVATE if model.leaves_machine else "true"}
+    return f"""NOT forgotten AND {_NOT_PRIVATE if model.leaves_machine else "true"}
         AND NOT coalesce((SELECT count(*) >= max(embedding.body ->> 'chunks') FROM {CURRENT_VECTORS}), false)"""
 
 
@@ -92,25 +96,29 @@ def _batches(memory: Memory, rids: Sequence[int], batch: int) -> Iterator[Sequen
         start += size
 
 
-class Backlog:
-    """For a process that stays: each look costs only as much as has changed since the last."""
+def embed_backlog(memory: Memory, model: Model) -> None:
+    """For a process that stays: each look costs only as much as has changed since the last, whoever made it."""
+    replica = memory.replica
+    for pulled in False, True:
+        # A pull in progress may be about to bring the very vectors that seem to be missing.
+        if pulled and links.any_exchange_running(replica):
+            continue
+        after = memory.index.db.execute(_LOOKED_AT, (model.name, pulled)).get or 0
+        query = "SELECT change, token FROM commits WHERE at <= ? ORDER BY change DESC LIMIT 1"
+        until = replica.db.execute(query, (replica.now_us() - TEAMMATE_GRACE_US if pulled else 2**62,)).get
+        if until and until[0] > after:
+            among = f"e.rid IN ({TOUCHED} AND pulled = :pulled)"
+            embed(memory, model, lacking(memory, model, among, after=after, until=until[0], pulled=pulled))
+            _note_embedded(memory, model, pulled, until)
 
-    def __init__(self, memory: Memory, model: Model) -> None:
-        self._memory = memory
-        self._model = model
-        self._seen = {False: 0, True: 0}
-        """The last commit looked at, of this machine's own and of the pulled ones."""
 
-    def work(self) -> None:
-        replica = self._memory.replica
-        for pulled, after in self._seen.items():
-            # A pull in progress may be about to bring the very vectors that seem to be missing.
-            if pulled and links.any_exchange_running(replica):
-                continue
-            query = "SELECT change FROM commits WHERE at <= ? ORDER BY change DESC LIMIT 1"
-            until = replica.db.execute(query, (replica.now_us() - TEAMMATE_GRACE_US if pulled else 2**62,)).get or 0
-            if until > after:
-                among = f"e.rid IN ({TOUCHED} AND pulled = :pulled)"
-                rids = lacking(self._memory, self._model, among, after=after, until=until, pulled=pulled)
-                embed(self._memory, self._model, rids)
-            self._seen[pulled] = until
+def embed_everything(memory: Memory, model: Model, batch: int, progress: Callable[[str, float], None]) -> int:
+    head = memory.replica.db.execute("SELECT change, token FROM commits ORDER BY change DESC LIMIT 1").get
+    count = embed(memory, model, lacking(memory, model), batch=batch, progress=progress)
+    for pulled in (False, True) if head else ():
+        _note_embedded(memory, model, pulled, head)
+    return count
+
+
+def _note_embedded(memory: Memory, model: Model, pulled: bool, commit: tuple[int, int]) -> None:
+    memory.index.db.execute("INSERT OR REPLACE INTO embedded VALUES (?, ?, ?, ?)", (model.name, pulled, *commit))

@@ -7,10 +7,18 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from runar_core.memory import cleaning, dates
-from runar_core.memory.memory import Memory
+from runar_core.memory.gate import Gate, Selection
 from runar_core.memory.paths import project_path
 from runar_core.memory.records import TYPES
 
+IN_TYPE_INDEX = "(type != 'note' OR verified)"
+"""Plain unverified notes, which are most entries, are left out of the index by type."""
+# It hops through the index, one step for each author.
+_BY_AUTHOR = """
+    WITH RECURSIVE authors (name) AS (
+        SELECT min(author) FROM entries
+        UNION ALL SELECT (SELECT min(author) FROM entries WHERE author > name) FROM authors WHERE name IS NOT NULL)
+    SELECT rid FROM authors CROSS JOIN entries ON author = name WHERE instr(name, :author)"""
 # Entries that name one of the paths or a folder above it, or anything under it.
 _ABOUT_PATHS = """e.rid IN (
     SELECT rid FROM entry_paths WHERE path IN (SELECT value FROM json_each(:above))
@@ -37,31 +45,32 @@ class Filters(Struct):
     since: str | None = None
     maturity: str | None = None
 
-    def as_sql(self, memory: Memory) -> tuple[str, dict[str, Any]]:
-        """A condition on `entries e`, and its named values."""
+    def selection(self, gate: Gate) -> Selection:
+        memory, in_scope = gate.memory, gate.in_scope
         conditions: list[str] = []
+        listings: list[str] = []
         values: dict[str, Any] = {}
 
-        def require(condition: str, **named: str) -> None:
+        def require(condition: str, listing: str | None, **named: str) -> None:
             cleaning.encoded("".join(named.values()))
             conditions.append(condition)
+            listings.extend([listing] if listing else [])
             values.update(named)
 
-        if self.type:
-            require("e.type = :type", type=cleaning.one_of("type", self.type, TYPES))
+        # Those that usually leave the fewest entries come first, since the first listing is the one that is read.
         for number, tag in enumerate(cleaning.labels(self.tags)[: cleaning.MAX_TAGS + 1]):
-            # In a JSON list of strings, only an item starts with a quote after a bracket or a comma.
-            item = encode(tag.casefold()).decode()
-            require(f"instr(',' || substr(e.tags, 2), :tag{number})", **{f"tag{number}": f",{item}"})
-        if self.author:
-            require("instr(e.author, :author)", author=self.author.strip().casefold())
-        if self.path:
-            cleaning.encoded(self.path)
-            condition, named = about_any([project_path(memory, self.path[: cleaning.MAX_LABEL])])
-            require(condition, **named)
+            tagged = f"SELECT rid FROM entry_tags WHERE tag = :tag{number}"
+            require(f"EXISTS ({tagged} AND rid = e.rid)", tagged, **{f"tag{number}": tag.casefold()})
         if self.since:
-            since = dates.from_us(dates.since_us(self.since, memory.replica.now_us()))
-            require("e.updated >= :since", since=dates.sort_key(since).rstrip("0").rstrip("."))
+            since = dates.sort_key(dates.from_us(dates.since_us(self.since, memory.replica.now_us())))
+            recent = f"SELECT rid FROM entries WHERE {in_scope} AND updated >= :since"
+            require("e.updated >= :since", recent, since=since.rstrip("0").rstrip("."))
+        if self.type:
+            type_ = cleaning.one_of("type", self.type, TYPES)
+            typed = f"SELECT rid FROM entries WHERE {in_scope} AND type = :type AND {IN_TYPE_INDEX}"
+            require("e.type = :type", None if type_ == "note" else typed, type=type_)
+        if self.author:
+            require("instr(e.author, :author)", _BY_AUTHOR, author=self.author.strip().casefold())
         if self.maturity:
             from runar_core.memory.learning import HALF_LIFE_DAYS
             from runar_core.search import standings
@@ -69,5 +78,14 @@ class Filters(Struct):
             wanted = cleaning.one_of("maturity", self.maturity, list(HALF_LIFE_DAYS))
             # The number is only there so that a search does not reuse what it found before the standings changed.
             values["judged"] = standings.catch_up(memory)
-            require("(SELECT maturity FROM standings WHERE rid = e.rid) = :maturity", maturity=wanted)
-        return " AND ".join(conditions) or "true", values
+            mature = "SELECT rid FROM standings WHERE maturity = :maturity"
+            require(f"EXISTS ({mature} AND rid = e.rid)", mature, maturity=wanted)
+        if self.path:
+            cleaning.encoded(self.path)
+            condition, named = about_any([project_path(memory, self.path[: cleaning.MAX_LABEL])])
+            # This condition is a listing itself.
+            listings.clear()
+            require(condition, None, **named)
+        return Selection(
+            " AND ".join(conditions) or "true", values, f"e.rid IN ({listings[0]})" if listings else "true"
+        )

@@ -4,7 +4,7 @@ It is a file of its own, so that it can be filled while rows are still arriving,
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import apsw
@@ -16,7 +16,7 @@ from runar_sync import sqlite
 
 _BULK_ROWS = 500
 _CLEAR_STANDINGS = "DELETE FROM standings; DELETE FROM tallies; UPDATE position SET judged = 0, cleared = cleared + 1"
-_TEXT_INDEXES = ("words", "parts", "session_words")
+_TEXT_INDEXES = ("words", "titles", "parts", "session_words")
 
 
 def attach_replica(db: apsw.Connection, home: Home) -> None:
@@ -115,13 +115,18 @@ class Index:
             statement = f"INSERT INTO {table} ({columns}) VALUES {{values}}"
             sqlite.execute_values(self.db, statement, page.tables[table], rows_a_statement=1000)
         self.db.executemany("INSERT INTO session_words (rowid, words) VALUES (?, ?)", sorted(page.session_words))
+        if words := sorted(page.words):
+            self._write_words("words", "title, content, labels", words)
+            self._write_words("titles", "title", [row[:2] for row in words])
+
+    def _write_words(self, table: str, columns: str, rows: Sequence[Sequence[object]]) -> None:
         # Merging seldom makes a bulk load quick, and merging soon makes queries quick.
-        merge_at = 16 if len(page.words) >= _BULK_ROWS else 4
-        if page.words and self.db.execute("SELECT v FROM words_config WHERE k = 'automerge'").get != merge_at:
-            self.db.execute("INSERT INTO words (words, rank) VALUES ('automerge', ?)", (merge_at,))
+        merge_at = 16 if len(rows) >= _BULK_ROWS else 4
+        if self.db.execute(f"SELECT v FROM {table}_config WHERE k = 'automerge'").get != merge_at:
+            self.db.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('automerge', ?)", (merge_at,))
         # FTS5 writes a segment at the end of each statement, and whenever a rowid goes down.
-        statement = "INSERT INTO words (rowid, title, content, labels) VALUES {values}"
-        sqlite.execute_values(self.db, statement, sorted(page.words), rows_a_statement=len(page.words) + 1)
+        statement = f"INSERT INTO {table} (rowid, {columns}) VALUES {{values}}"
+        sqlite.execute_values(self.db, statement, rows, rows_a_statement=len(rows) + 1)
 
     def _command(self, command: str) -> None:
         for text_index in _TEXT_INDEXES:

@@ -5,6 +5,7 @@ and would take a word's rarity from all projects rather than from the entries be
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import apsw
 import numpy as np
@@ -25,21 +26,20 @@ _MATCHES = "SELECT group_concat(rowid) FROM {0} WHERE {0} MATCH ?"
 
 @dataclass
 class Keywords:
-    """Arrays have a value for each slot. Rarities run from 0, for a word in every entry, to 1, for one in a single."""
+    """Rarities run from 0, for a word in every entry, to 1, for one in a single."""
 
     rarities: dict[str, float]
     holders: dict[str, Ints]
-    bm25: Floats
-    """As a share of the best entry's."""
-    coverage: Floats
-    """The sum of the rarities of the terms that the entry has."""
-    identifiers: Floats
-    """The rarity of the rarest of the query's identifiers that it has."""
-    verbatim: NDArray[np.bool_]
+    signals: dict[str, Floats]
+    """A value for each slot, by the signal's name. One that the query cannot give is left out.
+
+    `keywords` is BM25, as a share of the best entry's. `rareWords` is the sum of the rarities of the terms that the
+    entry has, and `identifier` the rarity of the rarest of the query's identifiers that it has. `verbatim` is 1 or 0.
+    """
 
     def share(self, slots: Ints) -> Floats:
         """How much of the query each entry has, from 0 to 1."""
-        return self.coverage[slots] / np.float32(sum(self.rarities.values()) or 1)
+        return self.signals["rareWords"][slots] / np.float32(sum(self.rarities.values()) or 1)
 
     def weight_of(self, word: str) -> float:
         word = word.lower()
@@ -50,34 +50,39 @@ class Keywords:
 
 def match(db: apsw.Connection, corpus: Corpus, allowed: NDArray[np.bool_], query: Query) -> Keywords:
     count = max(1, int(np.count_nonzero(allowed)))
-    lengths = corpus.lengths[: corpus.size]
-    damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * lengths * count / max(1, lengths @ allowed))
-    bm25, coverage, identifiers = np.zeros((3, corpus.size), np.float32)
-    found = Keywords({}, {}, bm25, coverage, identifiers, np.zeros(corpus.size, bool))
-    mentions = np.zeros(corpus.size, np.float32)
+    usual_length = max(1, float(corpus.lengths[: corpus.size].sum(where=allowed))) / count
+    bm25, coverage = np.zeros((2, corpus.size), np.float32)
+    found = Keywords({}, {}, {"keywords": bm25, "rareWords": coverage})
+    mentions = np.zeros(corpus.size, np.uint8)
 
-    def having(expression: str, table: str = "words") -> Ints:
+    @cache
+    def having(expression: str, table: str) -> Ints:
         slots = corpus.slots(numbers(db.execute(_MATCHES.format(table), (expression,)).get))
         return slots[allowed[slots]]
 
     for term in query.terms:
         expression = phrase(term) + "*" * (term == query.unfinished)
-        slots = having(expression)
+        slots = having(expression, "words")
         mentions[slots] = 1
         if len(slots):
-            mentions[having(f"title: {expression}")] = _TITLE_COUNT
+            mentions[having(expression, "titles")] = _TITLE_COUNT
         if term.isascii() and len(inside := having(expression, "parts")):
             inside = inside[mentions[inside] == 0]
             mentions[inside] = 1
             slots = np.concatenate((slots, inside))
         found.holders[term], found.rarities[term] = slots, (weight := rarity(len(slots), count))
-        bm25[slots] += weight * mentions[slots] / (mentions[slots] + damping[slots])
-        coverage[slots] += weight
-        mentions[slots] = 0
+        counted, lengths = mentions[slots].astype(np.float32), corpus.lengths[slots]
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT) + _SATURATION * _LENGTH_WEIGHT / usual_length * lengths
+        np.add.at(bm25, slots, weight * counted / (counted + damping))
+        np.add.at(coverage, slots, np.float32(weight))
+        mentions[:] = 0
     bm25 /= max(bm25.max(), 1e-9)
-    for expression in query.identifiers:
-        slots = having(expression)
-        identifiers[slots] = np.maximum(identifiers[slots], rarity(len(slots), count))
+    if query.identifiers:
+        rarest = found.signals["identifier"] = np.zeros(corpus.size, np.float32)
+        for expression in query.identifiers:
+            slots = having(expression, "words")
+            rarest[slots] = np.maximum(rarest[slots], rarity(len(slots), count))
     if query.verbatim:
-        found.verbatim[having(query.verbatim)] = True
+        verbatim = found.signals["verbatim"] = np.zeros(corpus.size, np.float32)
+        verbatim[having(query.verbatim, "words")] = 1
     return found

@@ -23,9 +23,9 @@ def mentioned(gate: Gate, prompt: str, limit: int) -> list[Stored]:
     query = parse_query(prompt := prompt[:_PROMPT_CHARACTERS].replace("\0", " "))
     terms = [term for term in query.terms if term not in STOP_WORDS][:_MAX_TERMS]
     [(entries,)] = gate.query("SELECT count(*) FROM (SELECT 1 FROM entries LIMIT 20000)")
-    sql = f"SELECT group_concat(rowid) FROM (SELECT rowid FROM words WHERE words MATCH :match LIMIT {_COMMON})"
 
-    def having(match: str) -> list[int]:
+    def having(match: str, table: str = "words") -> list[int]:
+        sql = f"SELECT group_concat(rowid) FROM (SELECT rowid FROM {table} WHERE {table} MATCH :match LIMIT {_COMMON})"
         [(listed,)] = gate.query(sql, match=match)
         rids = list(map(int, listed.split(","))) if listed else []
         return rids if len(rids) < _COMMON else []
@@ -35,7 +35,7 @@ def mentioned(gate: Gate, prompt: str, limit: int) -> list[Stored]:
     for term in terms:
         rids = having(phrase(term))
         matched.update(rids)
-        for rid in rids + (having(f"title: {phrase(term)}") if rids else []):
+        for rid in rids + (having(phrase(term), "titles") if rids else []):
             evidence[rid] = evidence.get(rid, 0) + rarity(len(rids), entries)
     needed = min(len(terms), max(2, round(_SHARE_OF_PROMPT * min(len(terms), 12))))
     scores = {rid: score for rid, score in evidence.items() if score >= _ENOUGH and matched[rid] >= needed}

@@ -12,6 +12,7 @@ from runar_core.search.vectors import Ints, Vectors
 
 # Each signal's weight, where cosine similarity has 1.
 WEIGHTS = {"meaning": 1.0, "keywords": 0.11, "rareWords": 0.085, "identifier": 0.45, "verbatim": 0.5}
+_LEXICAL = [name for name in WEIGHTS if name != "meaning"]
 _KEYWORD_CANDIDATES = 100
 _SHARE_AS_EVIDENCE = 0.35
 _SHARE_THAT_SUFFICES = 0.5
@@ -45,20 +46,16 @@ def floor(entries: int) -> float:
 
 def rank(keywords: Keywords, meaning: Meaning | None, allowed: NDArray[np.bool_], depth: int, also: Ints) -> Ranking:
     """Scores the `depth` best by words, the closest in meaning, and `also`."""
-    lexical: dict[str, Any] = {
-        "keywords": keywords.bm25,
-        "rareWords": keywords.coverage,
-        "identifier": keywords.identifiers,
-        "verbatim": keywords.verbatim,
-    }
-    by_words = sum(np.float32(WEIGHTS[name]) * values for name, values in lexical.items())
-    assert isinstance(by_words, np.ndarray)
-    slots = np.flatnonzero(by_words)
+    by_words = np.zeros(len(allowed), np.float32)
+    for name, values in keywords.signals.items():
+        by_words += np.float32(WEIGHTS[name]) * values
+    slots = np.flatnonzero(by_words > 0)
     if len(slots) > (depth := max(depth, _KEYWORD_CANDIDATES)):
         slots = slots[np.argpartition(-by_words[slots], depth)[:depth]]
     closest = meaning.vectors.shortlist(meaning.asked.vector, allowed) if meaning else also
     slots = np.unique(np.concatenate((slots, closest, also)))
-    signals: dict[str, Any] = {name: values[slots] for name, values in lexical.items()}
+    signals: dict[str, Any] = dict.fromkeys(_LEXICAL, np.zeros(len(slots), np.float32))
+    signals |= {name: values[slots] for name, values in keywords.signals.items()}
     scores, starts = by_words[slots], np.zeros(len(slots), np.int64)
     relevant = scores > 0
     if meaning:
@@ -73,7 +70,7 @@ def rank(keywords: Keywords, meaning: Meaning | None, allowed: NDArray[np.bool_]
         scores = scores + closeness
         relevant = similarity + _SHARE_AS_EVIDENCE * share >= floor(int(np.count_nonzero(allowed)))
         relevant |= (share >= _SHARE_THAT_SUFFICES) | (signals["identifier"] >= _IDENTIFIER_THAT_SUFFICES)
-        relevant |= signals["verbatim"]
+        relevant |= signals["verbatim"] > 0
     # Of equals, the entry that came later goes first.
     order = np.lexsort((-slots, -scores))
     signals = {name: values[order] for name, values in signals.items()}

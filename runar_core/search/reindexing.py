@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from runar_core import background
 from runar_core.errors import RunarError, explain
 from runar_core.home import Home
-from runar_core.memory.gate import Gate
 from runar_core.memory.memory import Memory
 from runar_core.search import standings, subwords
 from runar_core.search.models.choice import ModelChoice, fetch_if_missing, provider
@@ -17,7 +16,7 @@ from runar_sync import sqlite
 from runar_sync.locks import holding, is_held
 
 if TYPE_CHECKING:
-    from runar_core.search.embedding import Backlog
+    from runar_core.search.models.model import Model
 
 _BATCH = 128
 _TICK_S = 1.0
@@ -48,8 +47,7 @@ def reindex(
         if provider(memory.home) != "disabled":
             fetch_if_missing(memory.home, progress)
             model = memory.models.get()
-            lacking = embedding.lacking(memory, model)
-            count = embedding.embed(memory, model, lacking, batch=8 if gently else _BATCH, progress=progress)
+            count = embedding.embed_everything(memory, model, 8 if gently else _BATCH, progress)
             memory.index.catch_up()
         if memory.index.db.execute("SELECT count(*) FROM entries").get * 2 >= WORTH_SAVING:
             Corpus.save(memory.index, model)
@@ -60,7 +58,6 @@ def _finish_index(memory: Memory) -> None:
     """The parts that trail it, which the first request to need them would otherwise wait for."""
     memory.index.catch_up()
     subwords.catch_up(memory.index)
-    Gate(memory, None).scan()
     standings.catch_up(memory)
 
 
@@ -75,7 +72,7 @@ def finish_in_background(home: Home) -> None:
 
 def keep_up(home: Home, models: ModelChoice) -> None:
     """Never returns. Whatever fails is logged, and tried again: search goes on by keyword meanwhile."""
-    memory = backlog = None
+    memory = model = None
     fetch_at, last_failure, indexed = 0.0, "", -1
     while True:
         try:
@@ -83,14 +80,16 @@ def keep_up(home: Home, models: ModelChoice) -> None:
             if time.monotonic() >= fetch_at:
                 fetch_at = time.monotonic() + _FETCH_AGAIN_S
                 fetch_if_missing(home)
-            backlog = backlog or _backlog(memory)
+            model = model or _model_if_any(models)
             with holding(_lock(home), 0) as taken:
                 if taken:
                     if indexed != (head := memory.index.head()):
                         _finish_index(memory)
                         indexed = head
-                    if backlog:
-                        backlog.work()
+                    if model:
+                        from runar_core.search.embedding import embed_backlog
+
+                        embed_backlog(memory, model)
         except Exception as error:
             cause = explain(error) if isinstance(error, RunarError) else type(error).__name__
             if cause != last_failure and memory:
@@ -99,14 +98,11 @@ def keep_up(home: Home, models: ModelChoice) -> None:
         time.sleep(_TICK_S)
 
 
-def _backlog(memory: Memory) -> "Backlog | None":
+def _model_if_any(models: ModelChoice) -> "Model | None":
     try:
-        model = memory.models.get()
+        return models.get()
     except RunarError:
         return None
-    from runar_core.search.embedding import Backlog
-
-    return Backlog(memory, model)
 
 
 def _log(home: Home, cause: str) -> None:

@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 
 from runar_core.errors import RunarError
 from runar_core.memory import cleaning, events, reading
-from runar_core.memory.gate import Gate
+from runar_core.memory.gate import Gate, Selection
 from runar_core.memory.learning import NEAR_TIE, Standing, merit
+from runar_core.memory.scopes import is_private
 from runar_core.memory.stored import Stored
 from runar_core.scanning.redaction import redact
 from runar_core.search import embedding, keywords, ranking, reindexing, subwords
 from runar_core.search.corpus import WORTH_SAVING
 from runar_core.search.filters import Filters
+from runar_core.search.keywords import Keywords
 from runar_core.search.models.choice import provider
 from runar_core.search.models.model import Model
 from runar_core.search.ranking import Meaning
 from runar_core.search.snippets import snippet
-from runar_core.search.terms import parse_query
+from runar_core.search.terms import Query, parse_query
 from runar_sync import links
 
 MAX_QUERY = 10_000
@@ -99,45 +101,10 @@ def search(
         return Found("keyword", [Hit(stored, 0, snippet(stored.entry.content, [])) for stored in newest])
 
     memory, query = gate.memory, parse_query(text).being_typed(text) if typing else parse_query(text)
-    corpus, (condition, values) = memory.corpus, filters.as_sql(memory)
-
-    def current_view() -> NDArray[np.bool_]:
-        corpus.refresh()
-        view = corpus.view(f"{gate.may_pass} AND {condition}", gate.values | values).copy()
-        # A word's rarity would count hidden entries. Among few, one that is not scanned yet would show in it too.
-        few = corpus.rids[np.flatnonzero(view)].tolist() if np.count_nonzero(view) <= _SCANNED_AT_ONCE else []
-        view[corpus.slots(np.array(gate.withheld(few), np.int64))] = False
-        return view
-
+    corpus, selection = memory.corpus, filters.selection(gate)
     gate.catch_up()
     subwords.catch_up(memory.index, subwords.ROWS_A_SEARCH)
-    allowed, model, meaning, note = current_view(), None, None, None
-    try:
-        model = memory.models.get()
-        if embed_for_s is not None and _embed_missing(gate, model, allowed, embed_for_s):
-            allowed = current_view()
-    except RunarError as error:
-        if model:
-            memory.models.failed(error)
-        model, note = None, f"Searched by keyword only. {error}"
-    rarities: Future[Callable[[str], float]] = Future()
-    # A secret in a query could match nothing stored, and must not reach another host.
-    asked = model and _beside.submit(model.embed_query, redact(text) if model.leaves_machine else text, rarities.result)
-    try:
-        matched = keywords.match(memory.index.db, corpus, allowed, query)
-        rarities.set_result(matched.weight_of)
-    finally:
-        rarities.cancel()
-    if model and asked:
-        try:
-            meaning = Meaning(corpus.vectors(model, allowed), asked.result())
-        except RunarError as error:
-            memory.models.failed(error)
-            note = f"Searched by keyword only. {error}"
-    unembedded = bool(model and meaning and len(_without_vectors(gate, model, allowed)))
-    if unembedded:
-        note = "Some entries are still being embedded, and were searched by keyword only."
-
+    allowed, matched, meaning, note, unembedded = _gather(gate, selection, text, query, embed_for_s)
     if corpus.rows_read >= WORTH_SAVING and embed_for_s is not None:
         corpus.rows_read = 0
         # So that the next process to search need not read as much.
@@ -176,10 +143,65 @@ def search(
     return Found("hybrid" if meaning else "keyword", sorted(hits, key=lambda hit: -hit.score), note, unembedded)
 
 
+class _Evidence(NamedTuple):
+    allowed: NDArray[np.bool_]
+    matched: Keywords
+    meaning: Meaning | None
+    note: str | None
+    unembedded: bool
+
+
+def _gather(gate: Gate, selection: Selection, text: str, query: Query, embed_for_s: float | None) -> _Evidence:
+    """Whatever goes wrong with the model leaves the keywords, and a note."""
+    memory, corpus = gate.memory, gate.memory.corpus
+    allowed, model, meaning, note = _allowed(gate, selection), None, None, None
+    try:
+        model = memory.models.get()
+        if embed_for_s is not None and _embed_missing(gate, model, allowed, embed_for_s):
+            allowed = _allowed(gate, selection)
+    except RunarError as error:
+        if model:
+            memory.models.failed(error)
+        model, note = None, f"Searched by keyword only. {error}"
+    rarities: Future[Callable[[str], float]] = Future()
+    # A secret in a query could match nothing stored, and must not reach another host.
+    asked = model and _beside.submit(model.embed_query, redact(text) if model.leaves_machine else text, rarities.result)
+    try:
+        matched = keywords.match(memory.index.db, corpus, allowed, query)
+        rarities.set_result(matched.weight_of)
+    finally:
+        rarities.cancel()
+    if model and asked:
+        try:
+            meaning = Meaning(corpus.vectors(model, allowed), asked.result())
+        except RunarError as error:
+            memory.models.failed(error)
+            note = f"Searched by keyword only. {error}"
+    if unembedded := bool(model and meaning and len(_without_vectors(gate, model, allowed))):
+        note = "Some entries are still being embedded, and were searched by keyword only."
+    return _Evidence(allowed, matched, meaning, note, unembedded)
+
+
+def _allowed(gate: Gate, selection: Selection) -> NDArray[np.bool_]:
+    """The slots to rank, and to take each word's rarity from. The gate still has the last word on each result."""
+    corpus = gate.memory.corpus
+    corpus.refresh()
+    allowed = corpus.in_scopes(gate.scopes) & ~corpus.view(gate.barred)
+    if selection.values:
+        # What is listed depends on the scopes, so they are part of what is kept.
+        condition = f"{gate.in_scope} AND {selection.condition}"
+        allowed &= corpus.view(Selection(condition, gate.values | selection.values, selection.among))
+    # Among few entries, one that is superseded or not scanned yet would show in a word's rarity.
+    few = np.count_nonzero(allowed) <= _SCANNED_AT_ONCE
+    refused = gate.refused(corpus.rids[np.flatnonzero(allowed)].tolist()) if few else gate.held()
+    allowed[corpus.slots(np.array(refused, np.int64))] = False
+    return allowed
+
+
 def _without_vectors(gate: Gate, model: Model, allowed: NDArray[np.bool_]) -> NDArray[np.int64]:
     corpus = gate.memory.corpus
     if model.leaves_machine:
-        allowed = allowed & corpus.view(embedding.NOT_PRIVATE, {})
+        allowed = allowed & ~corpus.in_scopes(filter(is_private, corpus.scopes))
     return corpus.rids[np.flatnonzero(allowed & (corpus.vectors(model, allowed).chunks[: corpus.size] == 0))]
 
 

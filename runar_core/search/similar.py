@@ -35,13 +35,13 @@ def neighbours(gate: Gate, title: str) -> Neighbours:
     phrases = list(map(phrase, terms[:_TITLE_WORDS]))
     middle = len(phrases) // 2
     sql = f"""
-        SELECT e.rid FROM words CROSS JOIN entries e ON e.rid = words.rowid
-        WHERE words MATCH :match AND {gate.condition} ORDER BY words.rowid DESC LIMIT {_CANDIDATES}
+        SELECT e.rid FROM titles CROSS JOIN entries e ON e.rid = titles.rowid
+        WHERE titles MATCH :match AND {gate.condition} ORDER BY titles.rowid DESC LIMIT {_CANDIDATES}
     """
 
     def matching(*groups: list[str]) -> list[int]:
         match = " OR ".join(f"({' AND '.join(group)})" for group in groups if group)
-        return [rid for (rid,) in gate.query(sql, match=f"title: ({match})")] if match else []
+        return [rid for (rid,) in gate.query(sql, match=match)] if match else []
 
     def choose() -> list[int]:
         rids = matching(phrases[:middle], phrases[middle:])

@@ -2,25 +2,37 @@
 
 import re
 from collections import Counter
-from typing import Any
+from typing import NamedTuple
 
 import apsw
 from msgspec.json import decode, encode
 
 from runar_core.memory import events
-from runar_core.memory.gate import NOT_WITHDRAWN, Gate
+from runar_core.memory.gate import Gate
 from runar_core.memory.learning import Standing
 from runar_core.memory.memory import Memory
 from runar_core.memory.records import Entry
+from runar_core.memory.stored import Stored
 from runar_sync import sqlite
 
 DAY_US = 86_400 * 10**6
 _PAGE_ROWS = 8_000
-_CHANGED = """
-    SELECT rid FROM replica.rows WHERE change > :after AND tbl = 'entry'
-    UNION ALL SELECT owner.rid FROM replica.rows event INDEXED BY rows_by_change CROSS JOIN replica.rows owner
-        ON owner.id = event.owner_id AND owner.tbl = 'entry' AND owner.scope = event.scope
-        WHERE event.change > :after AND event.tbl = 'event'
+# The entries that some `supersedes` edges point to.
+_TARGETS = """
+    SELECT old.rid FROM {}
+    CROSS JOIN replica.rows old ON old.id = to_id AND old.tbl = 'entry' AND old.scope = edges.scope
+    WHERE edge_type = 'supersedes'
+"""
+_CHANGED = f"""
+    WITH changed AS MATERIALIZED (
+        SELECT rid, tbl, scope, id, owner_id FROM replica.rows INDEXED BY rows_by_change
+        WHERE change > :after AND tbl IN ('entry', 'event', 'edge'))
+    SELECT rid FROM changed WHERE tbl = 'entry'
+    UNION ALL SELECT owner.rid FROM changed CROSS JOIN replica.rows owner
+        ON owner.id = changed.owner_id AND owner.tbl = 'entry' AND owner.scope = changed.scope
+    UNION ALL {_TARGETS.format("changed CROSS JOIN edges ON edges.rid = changed.rid")}
+    UNION ALL {_TARGETS.format("changed CROSS JOIN edges INDEXED BY edges_from ON from_id = changed.id")}
+    UNION ALL SELECT standings.rid FROM changed CROSS JOIN standings ON hidden_by = changed.rid
     UNION ALL SELECT rid FROM standings WHERE changes_us <= :now
 """
 _AMONG = "rid IN (SELECT value FROM json_each(:rids))"
@@ -29,9 +41,16 @@ _AMONG = "rid IN (SELECT value FROM json_each(:rids))"
 def catch_up(memory: Memory) -> int:
     """Returns a number that differs whenever a standing may."""
     gate, db, now_us = Gate(memory, None), memory.index.db, memory.replica.now_us()
-    [(head, after, judged_us, cleared)] = gate.query("SELECT change, judged, judged_us, cleared FROM position")
+    [(head, after, judged_us, cleared, strict_before)] = gate.query(
+        "SELECT change, judged, judged_us, cleared, strict FROM position"
+    )
+    gate.scan()
+    strict = gate.values.get("strict")
     # After a clock is put right, what it had aged is young again.
     query = "SELECT rid FROM entries" if not after or now_us < judged_us - DAY_US else _CHANGED
+    if strict != strict_before:
+        # Where approval is required, only a verified entry supersedes another.
+        query += f" UNION ALL {_TARGETS.format('edges')}"
     rids = sorted({rid for (rid,) in gate.query(query, after=after, now=now_us)})
     for start in range(0, len(rids), _PAGE_ROWS):
         page = encode(rids[start : start + _PAGE_ROWS]).decode()
@@ -42,21 +61,37 @@ def catch_up(memory: Memory) -> int:
                 _replace(db, page, rows)
         if not current:
             return catch_up(memory)
-    if rids or head != after:
+    if rids or (head, strict) != (after, strict_before):
         judged_us = now_us if rids else judged_us
-        db.execute("UPDATE position SET judged = ?, judged_us = ? WHERE cleared = ?", (head, judged_us, cleared))
+        update = "UPDATE position SET judged = ?, judged_us = ?, strict = ? WHERE cleared = ?"
+        db.execute(update, (head, judged_us, strict, cleared))
     return int(judged_us)
 
 
-def _judged(gate: Gate, page: str) -> list[tuple[Any, ...]]:
-    counted = gate.query(f"SELECT rid FROM entries e WHERE {_AMONG} AND {NOT_WITHDRAWN.format('e')}", rids=page)
-    loaded = gate.load([rid for (rid,) in counted])
-    return [
-        (rid, row.scope, entry.verified, one.maturity, one.fades_us, one.changes_us, _facets(entry, one))
-        for (rid, (row, entry)), one in zip(
-            loaded.items(), events.standings(gate.memory, [*loaded.values()]), strict=True
-        )
-    ]
+class _Judged(NamedTuple):
+    """A row of `standings`."""
+
+    rid: int
+    scope: str
+    verified: bool
+    maturity: str
+    fades_us: int | None
+    changes_us: int | None
+    facets: list[tuple[str, str]]
+    hidden_by: int | None
+
+
+def _judged(gate: Gate, page: str) -> list[_Judged]:
+    query = f"SELECT rid, {gate.superseding_edge} FROM entries e WHERE {_AMONG} AND {gate.countable}"
+    hidden_by: dict[int, int | None] = dict(gate.query(query, rids=page))
+    loaded = gate.load(list(hidden_by))
+
+    def judged(rid: int, stored: Stored, standing: Standing) -> _Judged:
+        facets = [] if hidden_by[rid] else list(_facets(stored.entry, standing))
+        ageing = standing.maturity, standing.fades_us, standing.changes_us
+        return _Judged(rid, stored.row.scope, stored.entry.verified, *ageing, facets, hidden_by[rid])
+
+    return list(map(judged, loaded, loaded.values(), events.standings(gate.memory, list(loaded.values()))))
 
 
 def _facets(entry: Entry, standing: Standing) -> set[tuple[str, str]]:
@@ -72,11 +107,11 @@ def _facets(entry: Entry, standing: Standing) -> set[tuple[str, str]]:
     }
 
 
-def _replace(db: apsw.Connection, page: str, rows: list[tuple[Any, ...]]) -> None:
-    change = Counter((kind, scope, verified, name) for _, scope, verified, *_, facets in rows for kind, name in facets)
+def _replace(db: apsw.Connection, page: str, rows: list[_Judged]) -> None:
+    change = Counter((kind, row.scope, row.verified, name) for row in rows for kind, name in row.facets)
     old = db.execute(f"DELETE FROM standings WHERE {_AMONG} RETURNING scope, verified, facets", {"rids": page})
     change.subtract((kind, scope, verified, name) for scope, verified, facets in old for kind, name in decode(facets))
-    stored = [(*row[:-1], encode(row[-1]).decode()) for row in rows]
+    stored = [(*row[:-2], encode(row.facets).decode(), row.hidden_by) for row in rows]
     sqlite.execute_values(db, "INSERT INTO standings VALUES {values}", stored)
     adding = "INSERT INTO tallies VALUES {values} ON CONFLICT DO UPDATE SET entries = entries + excluded.entries"
     sqlite.execute_values(db, adding, [(*key, by) for key, by in change.items() if by])

@@ -1,5 +1,6 @@
 """Vectors in memory: sign bits to shortlist with, and a byte a dimension to score with."""
 
+from bisect import bisect_left
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 _BY_CHUNK = "_codes", "_scales", "_starts", "_slots", "_current"
 _SHORTLIST = 500
+_BLOCK = 32_768
 _SHARPNESS = 5
 _WHOLE_QUERY, _EACH_TOKEN = 0.3, 1.1
 _LATER_CHUNK_HANDICAP = 0.08
@@ -85,14 +87,26 @@ class Vectors:
     def shortlist(self, query: Floats, allowed: NDArray[np.bool_]) -> Ints:
         """The allowed slots that have a chunk whose signs agree most with the query's."""
         count = self._count
-        eligible = self._current[:count] & allowed[self._slots[:count]]
+        eligible = self._current[:count] & allowed.take(self._slots[:count])
         size = max(_SHORTLIST, count // 200)
         if np.count_nonzero(eligible) > size:
-            distances = np.zeros(count, np.uint16)
-            for words, word in zip(self._signs, self._packed(query[None])[0], strict=True):
-                distances += np.bitwise_count(words[:count] ^ word)
-            eligible &= distances <= np.searchsorted(np.bincount(distances[eligible]).cumsum(), size)
-        return self._slots[:count][eligible].astype(np.int64)
+            distances = self._distances(query)
+
+            def within(distance: int) -> int:
+                return int(np.count_nonzero(eligible & (distances <= distance)))
+
+            eligible &= distances <= bisect_left(range(len(query)), size, key=within)
+        return self._slots[np.flatnonzero(eligible)].astype(np.int64)
+
+    def _distances(self, query: Floats) -> NDArray[np.uint16]:
+        """In how many signs each chunk differs. Going block by block keeps the work in the processor's cache."""
+        distances = np.zeros(self._count, np.uint16)
+        query_words = self._packed(query[None])[0]
+        for start in range(0, self._count, _BLOCK):
+            block = slice(start, min(self._count, start + _BLOCK))
+            for words, word in zip(self._signs, query_words, strict=True):
+                distances[block] += np.bitwise_count(words[block] ^ word)
+        return distances
 
     def similarities(self, asked: Asked, slots: Ints) -> tuple[Floats, Floats, Ints]:
         """For slots with chunks: the best cosine, the best closeness to rank by, and where the best starts."""

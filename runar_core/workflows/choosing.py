@@ -38,7 +38,7 @@ def workflows(gate: Gate, limit: int = _MOST) -> list[Stored]:
 
 def named(gate: Gate, name: str) -> list[Stored]:
     match = " AND ".join(map(phrase, words(name.replace("-", " "))))
-    found = reading.newest_matching(gate, f"title: ({match})", _MOST, "workflow") if match else workflows(gate)
+    found = reading.newest_matching(gate, match, _MOST, "workflow", "titles") if match else workflows(gate)
     return [stored for stored in found if not stored.entry.replaces and _plain(stored.entry.title) == _plain(name)]
 
 
