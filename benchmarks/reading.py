@@ -16,12 +16,13 @@ from runar_core.search.models.local import LocalModel
 from runar_sync.replica import system_clock_us
 
 CALLS = 41
+CONFLICTS = 3
 FILES = [f"src/part{number % 40}/file{number}.py" for number in range(2_000)]
 YEAR_US = 365 * 86_400 * 10**6
 
 
 def records(texts, entries, events):
-    """A year of a team's work. Half of the entries are plain notes, and a few get most of the events."""
+    """A year of a team's work. Half of the entries are plain notes, a fifth were edited, and a few get most events."""
     chance, now_us, ids = random.Random(1), system_clock_us(), []
 
     def date(span_us=YEAR_US):
@@ -32,7 +33,13 @@ def records(texts, entries, events):
         facts = {"type": chance.choice(("note", chance.choice(TYPES))), "verified": chance.random() < 0.1}
         facts |= {"source": "agent" if chance.random() < 0.3 else "human"}
         labels = {"tags": [f"tag{chance.randrange(200)}"], "paths": chance.sample(FILES, chance.choice((0, 0, 1, 2)))}
-        yield "entry", note | facts | labels | {"updatedAt": date(), "author": f"member{chance.randrange(20)}"}
+        entry = note | facts | labels | {"updatedAt": date(), "author": f"member{chance.randrange(20)}"}
+        if len(ids) % 5 == 0:
+            version = f"{chance.getrandbits(63):016x}"
+            yield "version", entry | {"content": "An earlier text", "version": version}
+            # The first few were not edited from it, so they are conflicts.
+            entry |= {"parentVersion": version} if len(ids) > 5 * CONFLICTS else {}
+        yield "entry", entry
     for _ in range(entries // 10):
         kind = "supersedes" if chance.random() < 0.02 else "related"
         yield "edge", {"fromId": chance.choice(ids), "toId": chance.choice(ids), "edgeType": kind}

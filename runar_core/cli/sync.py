@@ -171,7 +171,7 @@ def now(remote: str | None, as_json: bool) -> None:
 
 @sync.command()
 @click.option("-p", "--project", "projects", multiple=True, help="Only this project. Repeatable.")
-@click.option("--page-size", type=click.IntRange(1, 100_000), help="Rows to commit at a time.")
+@click.option("--page-size", type=click.IntRange(1, 100_000), help="Rows to fetch at a time.")
 @click.option("--yes-i-know", is_flag=True, help="Also link projects whose entries here the team would then get.")
 @remote_option
 @json_option

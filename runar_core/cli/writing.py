@@ -139,6 +139,8 @@ def _title_and_content(text: str) -> dict[str, str]:
 @json_option
 def verify(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) -> None:
     """Vouch for entries, release held ones, or accept proposed edits."""
+    from runar_core.memory.differences import revealed
+
     with Memory() as memory:
         outcomes = []
         for stored in [look_up(memory, id, project, forgotten=False) for id in ids]:
@@ -148,7 +150,7 @@ def verify(ids: Sequence[str], yes: bool, project: str | None, as_json: bool) ->
             confirm(
                 f"Verify {short_id(memory, stored.id)}{replacing}?",
                 yes,
-                shown=card(stored, hold_reason(memory, stored)),
+                shown=revealed(card(stored, hold_reason(memory, stored))),
             )
             outcomes.append(writing.verify(memory, stored))
         print_outcomes(memory, outcomes, as_json)

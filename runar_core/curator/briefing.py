@@ -171,10 +171,7 @@ def _session_lines(gate: Gate, here: presence.Here, session_count: int) -> dict[
 def _lost_lines(gate: Gate) -> list[str]:
     """Only the entry is named: the losing text has not been through the gate."""
     memory = gate.memory
-
-    def winners() -> list[Stored]:
-        conflicts = versions.open_conflicts(memory, gate.scopes)
-        writers = ((conflict.winner, Stored.of(conflict.loser).entry) for conflict in conflicts)
-        return gate.passing(list({row for row, lost in writers if (lost.updated_by or lost.author) == memory.author}))
-
-    return [line(stored, 0) for stored in gate.remembered("lost", winners)]
+    conflicts = versions.open_conflicts(memory, gate.scopes)
+    writers = ((conflict.winner, Stored.of(conflict.loser).entry) for conflict in conflicts)
+    winners = {row for row, lost in writers if (lost.updated_by or lost.author) == memory.author}
+    return [line(stored, 0) for stored in gate.passing(sorted(winners))]

@@ -13,6 +13,7 @@ from runar_core.editors.plan import Plan
 from runar_core.errors import FAILURES, RunarError, explain
 from runar_core.home import Home
 from runar_core.installation import servers
+from runar_core.memory.records import TABLES
 from runar_core.private_store.server import PrivateStore
 from runar_core.sharing import autosync
 from runar_sync import links, outbox
@@ -83,8 +84,9 @@ def stop(home: Home) -> None:
 
 def unsent(home: Home) -> int:
     """A replica that is missing, damaged or too new must not stop a removal."""
-    with suppress(*FAILURES), Replica(home.replica_file, (), read_only=True) as replica:
-        return sum(outbox.backlog(replica, scope).items for scope in links.linked(replica))
+    if os.path.exists(home.replica_file):
+        with suppress(*FAILURES), Replica(home.replica_file, TABLES) as replica:
+            return sum(outbox.backlog(replica, scope).items for scope in links.linked(replica))
     return 0
 
 

@@ -3,6 +3,7 @@
 from runar_core.mcp.entry_tools import ById, named
 from runar_core.mcp.tool import Question, tool
 from runar_core.memory import review, writing
+from runar_core.memory.differences import revealed
 from runar_core.memory.memory import Memory
 from runar_core.memory.stored import version_name
 
@@ -30,6 +31,6 @@ def muninn_verify(memory: Memory, arguments: ById) -> object:
     replaces = f"It would replace the verified entry {entry.replaces}.\n" if entry.replaces else ""
     reason = f"\n\nReason: {entry.reason}" if entry.reason else ""
     message = f"Is this true? The team's agents will rely on it.\n{replaces}\n{entry.title}\n\n{entry.content}{reason}"
-    if len(message) > _MAX_SHOWN:
+    if len(message := revealed(message)) > _MAX_SHOWN:
         return answered(None)
     return Question(message, version_name(stored.row.nonce), answered)
