@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 from runar_core.errors import NotFound
 from runar_core.graph import architecture, cards, impact, queries, reports, wording
-from runar_core.graph.freshness import freshness
+from runar_core.graph.freshness import freshness, shown
 from runar_core.graph.opening import Graph, required
 from runar_core.graph.queries import Symbol
 from runar_core.memory.gate import Gate, allowed_project
 from runar_core.memory.memory import Memory
-from runar_core.scanning.redaction import redact
 
 _OTHERS = 8
 
@@ -47,7 +46,7 @@ class Asking:
 
     def search(self, query: str, label: str | None, limit: int) -> Answer:
         found = queries.search(self.graph, query, label, limit + 1)
-        results = [one.described() | {"signature": redact(one.signature)} for one in found[:limit]]
+        results = [one.described() | {"signature": shown(self.graph, one.signature)} for one in found[:limit]]
         return self._answer({"results": results, "more": len(found) > limit}, wording.found)
 
     def symbol(self, typed: str, limit: int) -> Answer:

@@ -6,12 +6,12 @@ from typing import Any
 
 from runar_core.curator.quoting import brief
 from runar_core.graph import queries
+from runar_core.graph.freshness import shown
 from runar_core.graph.opening import Graph
 from runar_core.graph.queries import Link, Symbol
 from runar_core.memory import reading
 from runar_core.memory.gate import Gate
 from runar_core.memory.stored import Stored
-from runar_core.scanning.redaction import redact
 from runar_core.search.terms import phrase, words
 
 _MEMORIES = 6
@@ -24,7 +24,7 @@ def card(graph: Graph, gate: Gate | None, symbol: Symbol, limit: int) -> dict[st
     bases, heirs = (queries.relatives(graph, [symbol.id], upward=upward) for upward in (True, False))
     return symbol.described() | {
         "endLine": symbol.last_line,
-        "signature": redact(symbol.signature),
+        "signature": shown(graph, symbol.signature),
         "complexity": symbol.complexity,
         "callSites": sum(len(link.lines) for link in callers),
         "distinctCallers": len(callers),

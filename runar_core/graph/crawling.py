@@ -91,6 +91,8 @@ def refresh(
             "DELETE FROM crawl; INSERT INTO crawl VALUES (?, ?, ?, ?, ?, ?, ?)",
             (graph.root, project, reader_digest(), deep, commit, time.time(), seconds),
         )
+    if last and last.reader != reader_digest():
+        sqlite.rewrite_file(db)  # What that version failed to redact must not stay in the free pages.
     return Done("full" if full else "incremental", len(found.changed), len(found.removed), len(affected), seconds)
 
 

@@ -8,6 +8,7 @@ from zlib import crc32
 
 from runar_core.graph import sources
 from runar_core.graph.opening import Graph
+from runar_core.scanning.redaction import redact
 
 CURRENT, STALE, UNKNOWN = "current", "stale", "unknown"
 
@@ -22,14 +23,20 @@ class Differences(NamedTuple):
 
 @cache
 def reader_digest() -> int:
-    """Of the code that reads and resolves, so that no graph outlives a change in what it would hold."""
+    """Of the code that reads, redacts and resolves, so that no graph outlives a change in what it would hold."""
     top, digest = os.path.dirname(__file__), 0
-    folders = [os.path.join(top, name) for name in ("extracting", "languages", "resolving")]
+    folders = [os.path.join(top, name) for name in ("extracting", "languages", "resolving", "../scanning")]
     files = [os.path.join(folder, name) for folder in folders for name in sorted(os.listdir(folder))]
     for path in os.path.join(top, "facts.py"), *filter(os.path.isfile, files):
         with open(path, "rb") as file:
             digest = crc32(file.read(), digest)
     return digest
+
+
+def shown(graph: Graph, text: str) -> str:
+    """A signature or a comment. Another version's is withheld: it may be cut inside a secret that it did not know."""
+    crawl = graph.crawl
+    return redact(text) if crawl and crawl.reader == reader_digest() else ""
 
 
 def differences(graph: Graph, within: Sequence[str] | None = None) -> Differences:

@@ -5,9 +5,9 @@ from typing import Any
 from runar_core.errors import RunarError
 from runar_core.graph import autorefresh, queries
 from runar_core.graph.facts import DEBT_KINDS
+from runar_core.graph.freshness import shown
 from runar_core.graph.opening import Graph
 from runar_core.memory import dates
-from runar_core.scanning.redaction import redact
 
 _PROBLEMS_NAMED = 10
 
@@ -55,5 +55,5 @@ def debt(graph: Graph, kind: str | None, limit: int) -> dict[str, Any]:
     query = """SELECT path, line, kind, text FROM debt JOIN files ON id = file WHERE ? IN ('', kind)
         ORDER BY is_test, kind != 'FIXME', kind = 'TODO', path, line LIMIT ?"""
     rows = graph.rows(query, kind, limit)
-    items = [{"file": path, "line": line, "type": kind, "text": redact(text)} for path, line, kind, text in rows]
+    items = [{"file": path, "line": line, "type": kind, "text": shown(graph, text)} for path, line, kind, text in rows]
     return {"count": sum(by_type.values()), "byType": by_type, "items": items}

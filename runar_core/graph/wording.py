@@ -130,5 +130,5 @@ def architecture(answer: Facts) -> list[str]:
 
 
 def debt(answer: Facts) -> list[str]:
-    marks = (f"{one['file']}:{one['line']} {one['type']} {one['text']}" for one in answer["items"])
+    marks = (f"{one['file']}:{one['line']} {one['type']} {one['text']}".rstrip() for one in answer["items"])
     return _section(_counts(answer["byType"]), marks, answer["count"]) or ["No comment marks any debt."]

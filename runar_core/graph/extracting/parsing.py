@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from runar_core.errors import RunarError
 from runar_core.graph import sources
-from runar_core.graph.extracting.reader import MAX_TREE_DEPTH, Reader
+from runar_core.graph.extracting.reader import MAX_TREE_DEPTH, Reader, redacted
 from runar_core.graph.facts import DEBT_KINDS, SETTINGS, Uses, binding_key
 from runar_core.graph.languages import SETTINGS as SETTINGS_FILE
 from runar_core.graph.languages import language_of, reader_of
@@ -25,7 +25,8 @@ _BYTES_WORTH_A_PROCESS = 400_000
 _MAX_WORKERS = 60  # Windows allows no more than 61.
 _FILES_A_TASK = 16
 _SYMBOL_FACTS = attrgetter("kind", "line", "first_line", "last_line", "complexity", "signature")
-_DEBT = re.compile(rf"({'|'.join(DEBT_KINDS)})\b(?![-/.]\w)(?=([^\r\n]{{0,300}}))".encode())
+_MARKER = re.compile(rf"(?:{'|'.join(DEBT_KINDS)})\b(?![-/.]\w)".encode())
+_MAX_DEBT_BYTES = 300
 
 
 class Parsed(NamedTuple):
@@ -133,12 +134,28 @@ def _unfit(path: str, source: bytes) -> str | None:
 
 
 def _debt(reader: Reader) -> list[tuple[int, str, str]]:
+    source = reader.source
     found: dict[int, tuple[int, str, str]] = {}
-    if any(kind.encode() in reader.source for kind in DEBT_KINDS):
-        for mark in _DEBT.finditer(reader.source):
+    if any(kind.encode() in source for kind in DEBT_KINDS):
+        for mark in _markers(source):
             node = reader.root.descendant_for_byte_range(mark.start(), mark.start() + 1)
-            if node and "comment" in node.type and not reader.source[mark.start() - 1 : mark.start()].isalnum():
-                line = node.start_point[0] + reader.source.count(b"\n", node.start_byte, mark.start()) + 1
-                said = mark[2][: node.end_byte - mark.end()].decode(errors="replace")
-                found.setdefault(line, (line, mark[1].decode(), said.removesuffix("*/").strip(" \t:-")))
+            if node and "comment" in node.type:
+                above = source.count(b"\n", node.start_byte, mark.start())
+                if (line := node.start_point[0] + above + 1) not in found:
+                    start = max(node.start_byte, source.rfind(b"\n", node.start_byte, mark.start()) + 1)
+                    newline = source.find(b"\n", mark.end(), node.end_byte)
+                    end = node.end_byte if newline < 0 else newline
+                    found[line] = line, mark[0].decode(), _after_marker(source[start:end])
     return list(found.values())
+
+
+def _markers(source: bytes) -> Iterator[re.Match[bytes]]:
+    return (mark for mark in _MARKER.finditer(source) if not source[mark.start() - 1 : mark.start()].isalnum())
+
+
+def _after_marker(comment_line: bytes) -> str:
+    """Nothing, if the marker was itself part of a secret."""
+    whole = redacted(comment_line)
+    mark = next(_markers(whole), None)
+    said = whole[mark.end() :][:_MAX_DEBT_BYTES].partition(b"\r")[0] if mark else b""
+    return said.decode(errors="replace").removesuffix("*/").strip(" \t:-")

@@ -42,6 +42,7 @@ from runar_core.graph.facts import (
     made,
     symbol_digest,
 )
+from runar_core.scanning.redaction import redact
 
 if TYPE_CHECKING:
     from runar_core.graph.resolving.project import Project
@@ -66,6 +67,11 @@ def _grammar(names: tuple[Any, ...]) -> tuple[Language, Query]:
 
 def text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def redacted(source: bytes) -> bytes:
+    """For text about to be cut, since half a secret is not recognised."""
+    return redact(source.decode(errors="replace")).encode()
 
 
 def children(node: Node | None) -> list[Node]:
@@ -202,8 +208,9 @@ class Reader(ABC):
         copies = 1
         while (digest := symbol_digest(key)) in self.symbols:
             key = f"{qualified}#{(copies := copies + 1)}"
-        start = node.start_byte
-        head = self.source[start : min(body.start_byte if body else node.end_byte, start + _MAX_SIGNATURE_BYTES)]
+        head = self.source[node.start_byte : body.start_byte if body else node.end_byte]
+        if len(head) > _MAX_SIGNATURE_BYTES:  # One that is kept whole can wait to be redacted until it is shown.
+            head = redacted(head)[:_MAX_SIGNATURE_BYTES]
         signature = " ".join(head.decode(errors="replace").split()).rstrip(":;{= ")
         lines = (name or node).start_point[0] + 1, self._first_line(node), node.end_point[0] + 1
         symbol = Symbol(key, digest, called.rpartition(".")[2], kind, *lines, signature)
