@@ -7,6 +7,7 @@ import pytest
 from tests.calling import in_repository, sections
 from tests.trees import commit, write_tree
 
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 SHOP = {
     "shop/__init__.py": "",
     "shop/cart.py": """
@@ -256,3 +257,11 @@ def test_an_agent_crawls_and_asks_over_mcp(laptop, desktop):
         assert "outside" in agent.error("huginn_recrawl_file", filePath="../other.py")
         assert "NUL" in agent.error("huginn_recrawl_file", filePath="a\0.py")
         assert "confined" in agent.error("huginn_crawl", projectPath=str(desktop.cwd))
+
+
+def test_a_file_whose_name_git_quotes_is_part_of_the_impact(shop):
+    odd = {'a "b" c.py': "def quoted():\n    return 1\n", "back\\slash é.py": "def slashed():\n    return 1\n"}
+    commit(shop.cwd, odd)
+    write_tree(shop.cwd, {name: source.replace("1", "2") for name, source in odd.items()})
+    shop.run("graph", "refresh")
+    assert [one["file"] for one in shop.json("graph", "impact")["changed"]] == list(odd)

@@ -18,7 +18,9 @@ _MAX_NAMED = 20
 # An added line gets another mark, or one that starts with "++ " would read as a file's heading.
 _DIFF = "-c core.quotePath=false diff -U0 --relative --no-color --no-ext-diff --no-textconv --dst-prefix=b/"
 _DIFF += " --inter-hunk-context=0 --output-indicator-new=> --end-of-options"
-_HEADING = re.compile(r"^\+\+\+ (?:b/(?P<path>.+?)\t?|.*)$|^@@ \S+ \+(?P<line>\d+)(?:,(?P<count>\d+))? @@", re.M)
+# git also quotes a name with a control character, but a graph has no such file.
+_FILE = r'^\+\+\+ (?:b/(?P<path>.+?)\t?|"b/(?P<quoted>(?:[^"\\\n]|\\["\\])+)"\t?|.*)$'
+_HEADING = re.compile(rf"{_FILE}|^@@ \S+ \+(?P<line>\d+)(?:,(?P<count>\d+))? @@", re.M)
 _CUTS_A_DEFINITION = r".*\n(?:-\s*\n)*-\s*(?:@|#\[|(?:(?:export|pub|async) )*(?:def|class|fn|func|function)\b)"
 _IMPORTERS = """SELECT path FROM imports JOIN files ON id = file
     WHERE target = (SELECT id FROM files WHERE path = ?) ORDER BY path LIMIT ?"""
@@ -35,7 +37,7 @@ def changed_symbols(graph: Graph, base: str) -> list[Symbol]:
     symbols: list[Symbol] = []
     for heading in _HEADING.finditer(diff):
         if not heading["line"]:
-            symbols = queries.in_file(graph, heading["path"] or "")
+            symbols = queries.in_file(graph, heading["path"] or re.sub(r"\\(.)", r"\1", heading["quoted"] or ""))
             continue
         first = int(heading["line"])
         last = first + max(int(heading["count"] or 1), 1) - 1
