@@ -265,3 +265,12 @@ def test_a_file_whose_name_git_quotes_is_part_of_the_impact(shop):
     write_tree(shop.cwd, {name: source.replace("1", "2") for name, source in odd.items()})
     shop.run("graph", "refresh")
     assert [one["file"] for one in shop.json("graph", "impact")["changed"]] == list(odd)
+
+
+def test_a_url_is_no_name_for_a_graphs_project(shop):
+    url = "postgres://app:hunter-two@127.0.0.1:1/shop"
+    for command in "crawl", "graph refresh", "graph watch", "graph status":
+        line = shop.error(*command.split(), "-p", url)
+        assert "is not a URL" in line and "hunter" not in line, command
+    assert "looks like a secret" in shop.error("crawl", "-p", TOKEN)
+    assert shop.json("graph", "status")["projectId"] == "shop"

@@ -102,3 +102,11 @@ def test_paths_are_stored_from_the_repositorys_root(laptop):
 
 def test_a_projects_name_cannot_reach_a_private_side(laptop):
     assert "choose another" in laptop.error("search", "word", "-p", "private:shop")
+
+
+def test_a_name_like_a_url_is_refused_as_an_argument_but_not_from_an_import_or_from_git(laptop):
+    name = "https://example.com/team/app"
+    assert "is not a URL" in laptop.error("list", "-p", name)
+    laptop.load([{"title": "Imported", "projectId": name}])
+    git(repository(laptop.cwd), "config", "runar.project", name)
+    assert [entry["title"] for entry in laptop.json("list")["entries"]] == ["Imported"]

@@ -13,7 +13,8 @@ from runar_core.graph.crawling import Done
 from runar_core.graph.locating import root_for
 from runar_core.graph.opening import existing, root_of
 from runar_core.home import Home
-from runar_core.memory.scopes import project_name
+from runar_core.memory.cleaning import check_name
+from runar_core.memory.scopes import typed_project_name
 
 _CHECK_CODES = {freshness.CURRENT: 0, freshness.STALE: 2, freshness.UNKNOWN: 3}
 _PATH = click.Path(exists=True, resolve_path=True)
@@ -35,7 +36,7 @@ def _said(done: Done) -> str:
 def crawl(path: str | None, mode: str, no_deep: bool, project: str | None, as_json: bool) -> None:
     """Build the code graph of a checkout, or bring it up to date."""
     home, here = Home(), Checkout()
-    project = project and project_name(project)
+    project = project and check_name("project's name", typed_project_name(project))
     last_crawled = None if path or here.root else root_of(home, here, project)
     root = last_crawled or root_for(home, path or here.folder)
     if not project and (checkout := Checkout(root)).root:
@@ -48,7 +49,7 @@ def crawl(path: str | None, mode: str, no_deep: bool, project: str | None, as_js
 
 def _crawled_root(home: Home, path: str | None, project: str | None) -> str:
     folder = path and (path if os.path.isdir(path) else os.path.dirname(path))
-    if root := root_of(home, Checkout(folder), project and project_name(project)):
+    if root := root_of(home, Checkout(folder), project and typed_project_name(project)):
         return root
     raise NotFound(f"There is no code graph for {project or 'this folder'}; run `runar crawl` in its checkout.")
 
@@ -80,7 +81,7 @@ def watch(project: str | None) -> None:
     from runar_core.graph.watching import watch as changes
 
     home = Home()
-    is_elsewhere = project and project_name(project) != Checkout().project
+    is_elsewhere = project and typed_project_name(project) != Checkout().project
     root = _crawled_root(home, None, project) if is_elsewhere else root_for(home, ".")
     with crawling.open_for_crawl(home, root) as graph:
         for count, done in enumerate(changes(graph)):

@@ -88,7 +88,7 @@ def huginn_crawl(memory: Memory, arguments: Crawl) -> object:
     root = root_for(memory.home, path)
     # An agent may not read another project's code by crawling it under this one's name.
     own = allowed_project(memory, Checkout(root).project)
-    project = allowed_project(memory, arguments.project_id or own)
+    project = cleaning.check_name("project's name", allowed_project(memory, arguments.project_id or own))
     mode = cleaning.one_of("mode", arguments.mode, crawling.MODES)
     with crawling.open_for_crawl(memory.home, root) as graph:
         done = crawling.refresh(

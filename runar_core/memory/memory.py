@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from runar_core.checkout import Checkout
-from runar_core.errors import RunarError
 from runar_core.home import Home
 from runar_core.memory import dates
 from runar_core.memory.conversation import Conversation
 from runar_core.memory.records import TABLES
-from runar_core.memory.scopes import project_name
+from runar_core.memory.scopes import project_name, typed_project_name
 from runar_sync import sqlite
 from runar_sync.replica import Replica, system_clock_us
 
@@ -92,10 +91,7 @@ class Memory:
 
     def project(self, named: str | None = None) -> str:
         """The project that was named, else the working folder's."""
-        if named and "://" in named:
-            # Most likely a store's URL in the wrong place, whose password would be stored and shown as a name.
-            raise RunarError("A project's name is not a URL; write it as host/owner/repo, or as a plain name.")
-        return project_name(named or self.checkout.project)
+        return typed_project_name(named) if named else project_name(self.checkout.project)
 
     def now(self) -> str:
         return dates.from_us(self.replica.now_us())

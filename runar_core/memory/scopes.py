@@ -7,14 +7,22 @@ MAX_PROJECT_CHARACTERS = 180
 PRIVATE_PREFIX = "private:"
 
 
-def project_name(typed: str) -> str:
-    name = typed.strip()
+def project_name(given: str) -> str:
+    name = given.strip()
     if not 0 < len(name) <= MAX_PROJECT_CHARACTERS or not name.isprintable() or name.startswith(PRIVATE_PREFIX):
         raise RunarError(
             f"A project's name is 1 to {MAX_PROJECT_CHARACTERS} printable characters, "
             f"and does not start with {PRIVATE_PREFIX!r}; choose another."
         )
     return GLOBAL if name.lower() == GLOBAL else name
+
+
+def typed_project_name(typed: str) -> str:
+    """For an argument. An import or git's settings may bring a name like a URL, and that must go on working."""
+    if "://" in typed:
+        # Most likely a store's URL in the wrong place, whose password would be stored and shown as a name.
+        raise RunarError("A project's name is not a URL; write it as host/owner/repo, or as a plain name.")
+    return project_name(typed)
 
 
 def scope_of(project: str, private: bool = False) -> str:
