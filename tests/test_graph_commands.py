@@ -274,3 +274,16 @@ def test_a_url_is_no_name_for_a_graphs_project(shop):
         assert "is not a URL" in line and "hunter" not in line, command
     assert "looks like a secret" in shop.error("crawl", "-p", TOKEN)
     assert shop.json("graph", "status")["projectId"] == "shop"
+
+
+def test_a_merged_project_has_the_graph_of_its_other_name(shop):
+    checkout, shop.cwd = shop.cwd, shop.cwd.parent
+    assert "runar crawl" in shop.error("graph", "status", "-p", "store")
+    shop.run("project", "merge", "shop", "store")
+    assert shop.json("graph", "status", "-p", "store")["root"] == str(checkout)
+    assert shop.json("graph", "refresh", "-p", "store")["mode"] == "incremental"
+    assert "Code" in sections(shop.run("context", "-p", "store").stdout)
+    write_tree(own := shop.cwd / "store", {"app.py": ""})
+    shop.run("crawl", own, "-p", "store")
+    roots = [shop.json("graph", "status", "-p", name)["root"] for name in ("shop", "store")]
+    assert roots == [str(checkout), str(own)]

@@ -73,12 +73,28 @@ def crawls(home: Home) -> Iterator[Crawl]:
 
 
 def root_of(home: Home, checkout: Checkout, project: str | None) -> str | None:
-    """Here; or, for another project, its checkout that was crawled last."""
+    """Here; or, for another project, its checkout that was crawled last. Failing that, a merged project's."""
     root = crawled_root(home, checkout)
     if not project or (root and project == checkout.project):
         return root
-    newest = max((one for one in crawls(home) if one.project == project), key=lambda one: one.at, default=None)
-    return newest.root if newest else None
+    newest_first = sorted(crawls(home), key=lambda one: -one.at)
+    if own := next((one.root for one in newest_first if one.project == project), None):
+        return own
+    names = _family(home, project) if newest_first else []
+    if root and checkout.project in names:
+        return root
+    return next((one.root for one in newest_first if one.project in names), None)
+
+
+def _family(home: Home, project: str) -> list[str]:
+    """Only this needs the replica, which a crawl or a refresh otherwise never opens."""
+    from runar_core.memory.memory import Memory
+    from runar_core.memory.projects import family
+
+    if not os.path.exists(home.replica_file):
+        return [project]
+    with Memory(home, create=False, busy_timeout_s=1) as memory:
+        return family(memory, project)
 
 
 def existing(home: Home, checkout: Checkout, project: str | None = None) -> Graph | None:
