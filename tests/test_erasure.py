@@ -5,6 +5,7 @@ import pytest
 
 from runar_core.memory.records import ENTRIES, SESSIONS, Entry, Session
 from runar_sync.store import Store
+from tests.syncing import sync
 from tests.tasks import back_up, restore
 from tests.terminal import at_terminal
 
@@ -12,11 +13,6 @@ SECRET = "ZqxjVorpalKumquatting"
 TOKEN = "ghp_" + "Zq9xJv0rPa1K" * 3
 # The index lowers a word, stems its end, and drops the letters that it shares with the word before it.
 TRACES = {SECRET: b"jvorpalkumquat", TOKEN: b"v0rpa1kzq9xj"}
-
-
-def sync(*machines):
-    for machine in machines:
-        machine.run("sync", "now")
 
 
 def files_holding(machine, text=SECRET):

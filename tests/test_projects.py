@@ -1,13 +1,7 @@
-import subprocess
-
 import pytest
 
 from runar_core.checkout import Checkout, project_of_origin
-
-
-def git(folder, *arguments):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+from tests.trees import git
 
 
 def repository(folder, origin=None):

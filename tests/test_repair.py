@@ -7,19 +7,11 @@ import pytest
 
 from runar_core.sharing import upkeep
 from runar_sync.store import Store
+from tests.syncing import status, sync
 from tests.tasks import accept_poison, back_up, refuse_poison, restore
 
 DAY_S = 86_400
 AGREED = {"ok": True, "differences": 0, "remaining": 0, "rows": []}
-
-
-def sync(*machines):
-    return [machine.json("sync", "now") for machine in machines]
-
-
-def status(machine, *keys):
-    state = machine.json("sync", "status")
-    return tuple(state[key] for key in keys)
 
 
 def verdict(machine):

@@ -3,11 +3,7 @@
 from runar_core.memory import events, reading
 from runar_core.memory.gate import Gate
 from tests.calling import in_repository, sections
-
-
-def sync(*machines):
-    for machine in machines:
-        machine.run("sync", "now")
+from tests.syncing import sync
 
 
 def standings(caller):

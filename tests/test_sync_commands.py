@@ -8,26 +8,12 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from runar_core.private_store.server import PrivateStore
+from tests.syncing import status, stored, sync
 from tests.terminal import at_terminal
 
 pytestmark = pytest.mark.pooled
 
 PASSWORD = "hunter-two"
-
-
-def sync(*machines):
-    return [machine.json("sync", "now") for machine in machines]
-
-
-def stored(postgres, workspace):
-    """The titles that a workspace holds, by scope."""
-    query = f"SELECT _scope, array_agg(title ORDER BY title) FROM {workspace}.entry_view GROUP BY 1"
-    return dict(postgres.execute(query).fetchall())
-
-
-def status(machine, *keys):
-    state = machine.json("sync", "status")
-    return tuple(state[key] for key in keys)
 
 
 def past(machine, id):

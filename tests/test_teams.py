@@ -9,25 +9,11 @@ from psycopg.errors import InsufficientPrivilege
 
 from runar_sync.store import Store
 from runar_sync.workspace import prepare
+from tests.syncing import status, stored, sync
 from tests.tasks import TASKS
 
 PASSWORD = "hunter-two"
 EMPTY_PUSH = "SELECT {}.push(0, 0, 'shop'" + ", '{{}}'" * 12 + ")"
-
-
-def sync(*machines):
-    return [machine.json("sync", "now") for machine in machines]
-
-
-def stored(connection, workspace):
-    """The titles that a workspace holds, by scope."""
-    query = f"SELECT _scope, array_agg(title ORDER BY title) FROM {workspace}.entry_view GROUP BY 1"
-    return dict(connection.execute(query).fetchall())
-
-
-def status(machine, *keys):
-    state = machine.json("sync", "status")
-    return tuple(state[key] for key in keys)
 
 
 def connect(url):

@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from runar_core.search import embedding
 from tests.embedding_server import server  # noqa: F401
 from tests.models import choice_of, embed_all, found, lacking, minilm, searched, use_model  # noqa: F401
+from tests.syncing import status, sync
 
 NOTES = [
     {"id": "car", "title": "Car", "content": "Car"},
@@ -19,13 +20,8 @@ NOTES = [
 ]
 
 
-def sync(*machines):
-    return [machine.json("sync", "now") for machine in machines]
-
-
-def status(machine):
-    state = machine.json("sync", "status")
-    return state["pending"], state["parked"], state["conflicts"], state["lastError"]
+def assert_quiet(machine):
+    assert status(machine, "pending", "parked", "conflicts", "lastError") == (0, 0, 0, None)
 
 
 def vectors_in(memory):
@@ -75,9 +71,10 @@ def test_searching_shows_no_pending_change_and_makes_no_conflict(laptop, desktop
     sync(laptop, join(desktop))
     for machine in laptop, desktop:
         assert found(opened(machine), "automobile", 1) == ["car"]
-        assert status(machine) == (0, 0, 0, None)
+        assert_quiet(machine)
     assert {count for tally in sync(laptop, desktop, laptop) for count in tally.values()} == {0}
-    assert status(desktop) == (0, 0, 0, None) and len(in_store()) == 3
+    assert_quiet(desktop)
+    assert len(in_store()) == 3
     assert desktop.json("history", "car")["versions"] == [] and len(desktop.exported()) == 3
     desktop.run("sync", "verify")
 
@@ -99,13 +96,14 @@ def test_a_member_who_may_only_read_searches_by_meaning_without_noise(
         desktop.run("sync", "init", url, "--workspace", workspace, "--manual", "--share", "shop")
         sync(desktop)
         assert found(reader := opened(desktop), "automobile", 1) == ["car"]
-        assert desktop.run("sync", "now").stderr == "" and status(desktop) == (0, 0, 0, None)
+        assert desktop.run("sync", "now").stderr == ""
+        assert_quiet(desktop)
         desktop.run("sync", "verify")
         laptop.run("edit", "car", "--title", "Violin", "--content", "Violin")
         embed_all(opened(laptop))
         sync(laptop, desktop)
         assert lacking(reader) == 0 and found(reader, "fiddle", 1) == ["car"]
-        assert status(desktop) == (0, 0, 0, None)
+        assert_quiet(desktop)
         desktop.run("sync", "leave")
     finally:
         role = conninfo_to_dict(url)["user"]
@@ -136,7 +134,7 @@ def test_a_purge_erases_vectors_everywhere_even_those_made_offline(
     assert embed_all(other) == 3
     sync(desktop, laptop)
     assert {*in_store(), *vectors_in(shared), *vectors_in(other)} == {"doctor", "dog"}
-    assert status(desktop) == (0, 0, 0, None)
+    assert_quiet(desktop)
     shared.close()
     other.close()
     files = [file for machine in (laptop, desktop) for file in machine.home.rglob("*") if file.is_file()]
