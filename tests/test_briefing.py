@@ -26,9 +26,8 @@ def test_verified_rules_come_first_then_this_branch_hand_overs_and_who_is_at_wor
     )
     text = new_caller(laptop).text("muninn_context")
     found = sections(text)
-    assert [(name, len(lines)) for name, lines in found.items()] == [
-        *[("Verified", 1), ("About", 2), ("Open", 1), ("Also", 1), ("Recent", 1), ("Other", 1)]
-    ]
+    assert list(found) == ["Verified", "About", "Open", "Also", "Recent", "Other"]
+    assert [len(lines) for lines in found.values()] == [1, 2, 1, 1, 1, 1]
     assert found["Verified"][0].endswith('rule, verified by "desktop", author "laptop"] "Prices are in cents"')
     assert "Lunch" in found["Other"][0] and 'OVERLAPS "src/cart.py"' in found["Also"][0]
     assert sections(laptop.json("context")["briefing"])["About"] == found["About"]

@@ -15,6 +15,7 @@ from runar_sync.replica import Replica, system_clock_us
 from runar_sync.table import Table
 from tests import tasks
 from tests.tasks import REMOTE, SCOPE, TASKS, Task, stored_rows
+from tests.waiting import wait_until
 
 pytestmark = pytest.mark.pooled
 
@@ -76,16 +77,17 @@ def test_a_row_saved_before_a_pull_and_pushed_after_it_arrives(a, b):
     assert b.text("early") == "saved first"
 
 
-def test_a_push_cannot_commit_ahead_of_an_earlier_one(a, b, new_device):
+def test_a_push_cannot_commit_ahead_of_an_earlier_one(a, b, new_device, postgres, workspace):
     reader = new_device("reader").join()
     a.put("slow", "takes its seq first")
     b.put("quick", "would commit first")
     second = threading.Thread(target=b.push)
+    blocked = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND strpos(query, %s) > 0"
     with a.store.connection.transaction():
         a.push()
         second.start()
-        second.join(0.3)
-        assert second.is_alive() and reader.pull().pulled == 0
+        wait_until(lambda: postgres.execute(blocked, (workspace,)).fetchone())
+        assert reader.pull().pulled == 0
     second.join()
     assert reader.pull().pulled == 2
 
@@ -182,7 +184,7 @@ def test_a_pulled_row_that_does_not_decode_is_parked_and_read_again_on_retry(a, 
         ("x", "é" * 1_000_001, None),
         ("x", "", struct.pack(">f", float("nan"))),
     ],
-    ids=range(7),
+    ids=["NUL", "NUL after a backslash", "surrogate", "NUL in the id", "surrogate in the id", "too long", "NaN"],
 )
 def test_what_the_store_would_refuse_is_refused_before_the_commit(a, id, text, vector):
     with pytest.raises(BadRow):
@@ -280,7 +282,8 @@ def test_a_second_reconciler_waits_so_no_stale_page_lands_on_a_newer_row(a, b, n
         b.put("milk", "new")
         b.push()
         second.start()
-        second.join(0.3)
+        second.join(0.3)  # Waiting for a file's lock leaves no sign to watch for.
+        assert second.is_alive()
 
     after_next(monkeypatch, a.store, "pull", meanwhile)
     a.pull()

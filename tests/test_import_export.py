@@ -162,7 +162,7 @@ def test_a_long_import_shows_progress_at_a_terminal_and_keeps_stdout_for_json(la
         for half in range(2):
             lines = (json.dumps({"title": f"Note {half} {number}"}) + "\n" for number in range(6_000))
             terminal.process.stdin.write("".join(lines).encode())
-            time.sleep(0.4)
+            time.sleep(0.4)  # Only work that has lasted a while gets a bar.
         terminal.process.stdin.close()
         shown = terminal.finish()
         assert counts(json.load(terminal.process.stdout)) == (12_000, 0, 0)

@@ -125,7 +125,7 @@ def test_setup_configures_first_and_each_optional_hook_has_a_no_form(coder):
         assert sign not in settings.read_text()
 
 
-def test_config_wizard(laptop):
+def test_the_wizard_stores_the_name_that_it_is_given(laptop):
     laptop.run("config", "wizard", stdin="desktop\n")
     assert "desktop" in (laptop.home / ".env").read_text()
 

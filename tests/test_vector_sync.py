@@ -82,8 +82,8 @@ def test_searching_shows_no_pending_change_and_makes_no_conflict(laptop, desktop
 def test_unsent_vectors_do_not_keep_anyone_from_leaving(laptop, join, opened):
     join(laptop).load(NOTES)
     sync(laptop)
-    embed_all(opened(laptop))
-    laptop.run("sync", "leave")
+    assert embed_all(opened(laptop)) == 3
+    assert laptop.json("sync", "leave")["left"] == ["team"]
 
 
 def test_a_member_who_may_only_read_searches_by_meaning_without_noise(
