@@ -55,7 +55,9 @@ def latency(folder, url, options):
         for note in distinct_notes(options.texts, SAMPLES + 1):
             start = time.perf_counter()
             saved = writer.call("muninn_save", title=note["title"], content=note["content"], projectId=PROJECT)
-            while saved["status"] != "held" and not reader.attempt("muninn_get", id=saved["id"], projectId=PROJECT):
+            if saved["status"] == "held":  # No agent can read it, so it has no arrival to time.
+                continue
+            while not reader.attempt("muninn_get", id=saved["id"], projectId=PROJECT):
                 check(time.perf_counter() < start + DEADLINE_S, "a note never arrived")
                 time.sleep(POLL_S)
             samples.append(time.perf_counter() - start)
