@@ -175,3 +175,9 @@ def test_a_long_import_shows_progress_at_a_terminal_and_keeps_stdout_for_json(la
 def test_a_json_list_gets_one_hint_rather_than_an_error_for_each_line(laptop, indent):
     listed = json.dumps([{"title": "First"}, {"title": "Second"}], indent=indent)
     assert "one object on each line" in laptop.error("import", "-", stdin=listed)
+
+
+def test_a_date_that_an_imported_record_lacks_is_exported_as_null(laptop):
+    laptop.load([{"kind": "session", "data": {"goal": "Undated"}}])
+    [line] = laptop.exported()
+    assert [line["data"][name] for name in ("startedAt", "endedAt", "updatedAt")] == [None] * 3

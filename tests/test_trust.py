@@ -1,6 +1,7 @@
 import pytest
 from mcp import types
 
+from runar_core.mcp.tool import TOOLS
 from tests.calling import days_ago
 from tests.terminal import at_terminal
 
@@ -180,3 +181,11 @@ def test_review_settles_conflicts_either_way(laptop, desktop, join):
     screen = review(laptop, "1", "2")
     assert "-A week" in screen and "+A day" in screen
     assert [laptop.json("get", id)["content"] for id in order] == ["A week", "A day"] and waiting(laptop) == []
+
+
+def test_whoever_is_asked_to_verify_sees_invisible_characters(laptop, caller):
+    id = laptop.save("Prices", "Are in\u3164cents")
+    assert "in\\u3164cents" in TOOLS["muninn_verify"].call(caller.memory, {"id": id}).message
+    with at_terminal(laptop, "verify", id) as terminal:
+        terminal.answer("Verify", "y")
+        assert "in\\u3164cents" in terminal.finish()

@@ -11,7 +11,7 @@ from benchmarks.everywhere.timing import measure
 from benchmarks.harness import private_store, scratch
 
 LISTED = 15
-WHOLE = {*(f"runar {line}" for line in operations.WHOLE), "web export", "mcp huginn_benchmark"}
+WHOLE = {*(f"runar {line}" for line in operations.WHOLE), operations.UNSENT, "web export", "mcp huginn_benchmark"}
 
 
 def print_table(title, names, runs):

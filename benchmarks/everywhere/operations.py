@@ -11,7 +11,7 @@ COMMANDS = [
     "forget {id}", "restore {id}", "feedback {id} helpful",
     "search {query}", "search {query} --tags tag7", "search {query} --since 7d", "search --path src/part7/file7.py",
     "list", "list --tags tag7", "list --type bug --author member3", "list --tags unused", "list --author nobody",
-    "list --maturity canonical", "list --hidden", "stats",
+    "list --maturity canonical", "list --hidden", "list --all-projects", "search {query} --all-projects", "stats",
     "context", "ask {query}", "onboard", "session ping", "session list", "review", "gc",
     "workflow new 'Flow {unique}' --step One", "workflow list", "workflow search {query}", "workflow show Release",
     "run Release", "exchange import ../flow.yaml", "import ../few.jsonl",
@@ -29,6 +29,7 @@ WHOLE = [
     "exchange export --type workflow --output ../{workspace}", "scrub --dry-run", "purge {id} --yes",
     "sync leave --force",
 ]  # fmt: skip
+UNSENT = "runar sync status, with nothing sent yet"
 NOT_TIMED = {
     **dict.fromkeys(("sync daemon", "graph watch", "graph serve"), "it runs until stopped"),
     **dict.fromkeys(("demo", "update", "store up", "store down", "store url"), "it does not open the replica"),

@@ -119,6 +119,7 @@ def measure(laptop, blanks, url, workspace):
     blanks["workspace"] = workspace
     joining = ["sync", "init", url, "--workspace", workspace, "--manual", "--share", PROJECT]
     timer.time("runar sync init", lambda: partial(timer.command, joining), 1)
+    timer.time(operations.UNSENT, lambda: partial(timer.command, ["sync", "status"]), 1)
     laptop.run("sync", "push")
     timer.tools()
     timer.endpoints()

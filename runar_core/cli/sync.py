@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from runar_core.cli import sync_state, sync_upkeep
-from runar_core.cli.output import COUNT, confirm, counted, json_option, progress_bar, report, say, warn
+from runar_core.cli.output import COUNT, confirm, counted, json_option, print_json, progress_bar, report, say, warn
 from runar_core.cli.sync_state import remote_option
 from runar_core.errors import RunarError
 from runar_core.memory import dates
 from runar_core.memory.memory import Memory
+from runar_core.memory.scopes import is_private
 from runar_core.sharing import autosync, policy
 from runar_sync import links
 
@@ -58,16 +59,22 @@ def init(
         if not url and not sys.stdin.isatty():
             raise RunarError("There is no URL; give one, or set RUNAR_SYNC_URL.")
         url = url or click.prompt("The store's URL", hide_input=True, err=True)
-        joining.init(memory, url, name=remote, workspace_name=workspace, share=projects, personal=personal, force=force)
+        joined = joining.init(
+            memory, url, name=remote, workspace_name=workspace, share=projects, personal=personal, force=force
+        )
         if not manual:
             autosync.enable(memory.home)
-        [joined] = status(memory, remote)["remotes"]
-    text = f"The remote {remote} is the workspace {joined['workspace']} at {joined['store']}.\n"
-    if joined["shared"] or joined["personal"]:
-        text += f"Shared: {', '.join(joined['shared']) or 'all that has no other remote'}."
+        if as_json:
+            print_json(status(memory, remote)["remotes"][0])
+            return
+        shared = [
+            scope for scope, name in policy.routes(memory.replica).items() if name == remote and not is_private(scope)
+        ]
+    say(f"The remote {remote} is the workspace {joined.workspace} at {joined.place}.")
+    if shared or joined.personal:
+        say(f"Shared: {', '.join(shared) or 'all that has no other remote'}.")
     else:
-        text += _NOTHING_SHARED
-    report(as_json, joined, text)
+        say(_NOTHING_SHARED)
 
 
 @sync.command()

@@ -52,7 +52,7 @@ def compare(first: Entry, second: Entry) -> Likeness | None:
     return Likeness("similar", "their titles are alike") if _overlap(*titles) >= 0.6 else None
 
 
-@lru_cache(64)
+@lru_cache(512)
 def _tokens(text: str) -> list[str]:
     text = text[: 12 * _MAX_TOKENS].lower().replace("\u2019", "'")
     text = text.replace("can't", "not").replace("won't", "not").replace("n't", " not").replace("no longer", "not")

@@ -41,6 +41,14 @@ _CHANGED_SINCE = "SELECT 1 FROM replica.rows WHERE change > ? AND tbl NOT IN ('e
 Value = TypeVar("Value")
 
 
+def distinct(table: str, column: str) -> str:
+    """A table for a FROM clause, with each of an indexed column's values as `value`. It takes one step for each."""
+    return f"""(WITH RECURSIVE hops (value) AS (
+        SELECT min({column}) FROM {table}
+        UNION ALL SELECT (SELECT min({column}) FROM {table} WHERE {column} > value) FROM hops WHERE value IS NOT NULL)
+        SELECT value FROM hops)"""
+
+
 class Selection(NamedTuple):
     """Some rows of `entries e`."""
 
@@ -64,8 +72,8 @@ class Gate:
         self._caught_up = False
         self.values: dict[str, Any] = {f"scope{number}": scope for number, scope in enumerate(scopes or ())}
         names = [f":{name}" for name in self.values]
+        self.values["scopes"] = encode(scopes).decode()
         self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(names)})"
-        self.each_scope = [f"scope = {name}" for name in names] or ["true"]
         own_version, suspects = _NOT_WITHDRAWN, _WITHDRAWN
         self.strict = strict_scopes(memory)
         strict = {"strict": encode(sorted(self.strict)).decode()} if self.strict else {}
@@ -99,6 +107,16 @@ class Gate:
         if everywhere and not named and _open_projects(memory) is None:
             return cls(memory, None)
         return cls(memory, scopes_read(memory, allowed_project(memory, named)), wait=wait)
+
+    def scopes_of(self, table: str) -> str:
+        """A table for a FROM clause, with each scope as `value`."""
+        return distinct(table, "scope") if self.scopes is None else "json_each(:scopes)"
+
+    def walk(self, table: str, condition: str, order: str, index: str = "") -> str:
+        """SQL for the first `:limit` rows of each scope by date, so that the cost follows the limit."""
+        return f"""SELECT rid, updated FROM {self.scopes_of(table)} walked CROSS JOIN {table} WHERE rid IN (
+            SELECT rid FROM {table} e {index and f"INDEXED BY {index}"}
+            WHERE scope = walked.value AND {condition} ORDER BY {order} LIMIT :limit)"""
 
     def query(self, sql: str, **values: Any) -> list[tuple[Any, ...]]:
         """Runs on the index, once that has caught up."""

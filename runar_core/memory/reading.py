@@ -7,11 +7,13 @@ from msgspec.json import encode
 
 from runar_core.errors import RunarError
 from runar_core.memory import dates
-from runar_core.memory.gate import Gate
+from runar_core.memory.gate import Gate, Selection
 from runar_core.memory.holds import hold_reason
 from runar_core.memory.stored import Stored
 from runar_core.search.filters import IN_TYPE_INDEX, Filters, about_any
 
+_NEWEST_FIRST = "updated DESC, rid DESC"
+_VERIFIED_FIRST = f"verified DESC, {_NEWEST_FIRST}"
 _WALKED = 3_000
 _AROUND = 10
 _MAX_WINDOW_HOURS = 100_000
@@ -19,15 +21,14 @@ _MAX_WINDOW_HOURS = 100_000
 
 def newest(gate: Gate, filters: Filters | None, limit: int) -> list[Stored]:
     condition, values, _ = selection = (filters or Filters()).selection(gate)
-    everything = f"{selection.source} AND {gate.condition}"
     if filters and filters.path:
-        return _chosen(gate, everything, limit, **values)
+        return _listed(gate, selection, _VERIFIED_FIRST, limit)
     # Going by date finds a common filter's entries at once. Past the newest few thousand, listing them is quicker.
-    deep = "SELECT updated FROM entries WHERE {} ORDER BY updated DESC LIMIT 1 OFFSET {}"
-    depths = [gate.query(deep.format(scope, _WALKED + limit)) for scope in gate.each_scope if condition != "true"]
-    floor = max((rows[0][0] for rows in depths if rows), default="")
+    deep = "SELECT updated FROM entries WHERE scope = value ORDER BY updated DESC LIMIT 1 OFFSET :depth"
+    query = f"SELECT coalesce(max(({deep})), '') FROM {gate.scopes_of('entries')}"
+    [(floor,)] = gate.query(query, depth=_WALKED + limit) if values else [("",)]
     found = _walked(gate, [f"updated >= :floor AND {condition}"], limit, floor=floor, **values)
-    return found if len(found) == limit or not floor else _chosen(gate, everything, limit, "", **values)
+    return found if len(found) == limit or not floor else _listed(gate, selection, _NEWEST_FIRST, limit)
 
 
 def of_types(gate: Gate, types: Sequence[str], limit: int, *, verified: bool | None = None) -> list[Stored]:
@@ -41,16 +42,12 @@ def of_types(gate: Gate, types: Sequence[str], limit: int, *, verified: bool | N
 
 
 def about_paths(gate: Gate, paths: Sequence[str], limit: int) -> list[Stored]:
-    condition, values = about_any(paths)
-    return (
-        _chosen(gate, f"entries e NOT INDEXED WHERE {condition} AND {gate.condition}", limit, **values) if paths else []
-    )
+    return _listed(gate, Selection(*about_any(paths)), _VERIFIED_FIRST, limit) if paths else []
 
 
 def saved_in(gate: Gate, session_ids: Sequence[str], limit: int) -> list[Stored]:
-    source = f"""entries e INDEXED BY entries_by_session
-        WHERE session IN (SELECT value FROM json_each(:ids)) AND {gate.condition}"""
-    return _chosen(gate, source, limit, ids=encode(session_ids).decode())
+    saved = "e.rid IN (SELECT rid FROM entries WHERE session IN (SELECT value FROM json_each(:ids)))"
+    return _listed(gate, Selection(saved, {"ids": encode(session_ids).decode()}), _VERIFIED_FIRST, limit)
 
 
 def newest_matching(gate: Gate, match: str, limit: int, type_: str | None = None, table: str = "words") -> list[Stored]:
@@ -74,19 +71,19 @@ def around(gate: Gate, stored: Stored, hours: float) -> list[Stored]:
 
 
 def _walked(gate: Gate, conditions: Sequence[str], limit: int, order: str = "DESC", **values: Any) -> list[Stored]:
-    """One ordered walk for each scope and condition, so that the cost follows the limit and not the project's size."""
-    ordered = f"ORDER BY updated {order}, rid {order} LIMIT :limit"
-    walks = " UNION ALL ".join(
-        f"SELECT * FROM (SELECT rid, updated FROM entries e WHERE {scope} AND {condition} AND {gate.stands} {ordered})"
-        for scope in gate.each_scope
-        for condition in conditions
-    )
-    return _admitted(gate, f"{walks} {ordered}", limit=limit, **values)
+    by_date = f"updated {order}, rid {order}"
+    walks = " UNION ALL ".join(gate.walk("entries", f"{one} AND {gate.stands}", by_date) for one in conditions)
+    return _admitted(gate, f"{walks} ORDER BY {by_date} LIMIT :limit", limit=limit, **values)
 
 
-def _chosen(gate: Gate, source: str, limit: int, first: str = "verified DESC,", **values: Any) -> list[Stored]:
-    query = f"SELECT e.rid FROM {source} ORDER BY {first} updated DESC, e.rid DESC LIMIT :limit"
-    return _admitted(gate, query, limit=limit, **values)
+def _listed(gate: Gate, selection: Selection, order: str, limit: int) -> list[Stored]:
+    return _admitted(gate, _first(gate, selection, order, gate.stands), limit=limit, **selection.values)
+
+
+def _first(gate: Gate, selection: Selection, order: str, test: str) -> str:
+    """SQL that sorts first, so that a costly test is put only to as many entries as the limit needs."""
+    in_order = f"SELECT * FROM {selection.source} AND {gate.in_scope} ORDER BY {order} LIMIT -1"
+    return f"SELECT rid FROM ({in_order}) e WHERE {test} LIMIT :limit"
 
 
 def _admitted(gate: Gate, query: str, **values: Any) -> list[Stored]:
@@ -97,8 +94,8 @@ def hidden(gate: Gate, filters: Filters, limit: int) -> list[tuple[Stored, str]]
     """For a person: the newest of what the gate drops, and why."""
     gate.scan()
     condition, values, _ = filters.selection(gate)
-    query = f"""SELECT rid FROM entries e NOT INDEXED WHERE rid IN ({gate.suspects}) AND {gate.in_scope}
-        AND NOT ({gate.stands}) AND {condition} ORDER BY updated DESC LIMIT :limit"""
+    suspects = Selection(condition, values, f"rid IN ({gate.suspects})")
+    query = _first(gate, suspects, _NEWEST_FIRST, f"NOT ({gate.stands})")
     rids = [rid for (rid,) in gate.query(query, limit=limit, **values)]
     loaded = gate.load(rids)
     return [(loaded[rid], why_hidden(gate, loaded[rid])) for rid in rids if rid in loaded]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from runar_core.capture import drafts
 from runar_core.memory import edges, reading, versions, writing
-from runar_core.memory.approval import strict_scopes
 from runar_core.memory.gate import Gate
 from runar_core.memory.holds import hold_reason
 from runar_core.memory.memory import Memory
@@ -73,10 +72,9 @@ def is_stale(memory: Memory, item: Item) -> bool:
     )
 
 
-def _loaded(gate: Gate, source: str, condition: str, limit: int, **values: str) -> list[Stored]:
-    query = f"""SELECT rid FROM {source} WHERE {gate.in_scope} AND NOT forgotten AND {condition}
-        ORDER BY updated DESC LIMIT :limit"""
-    rids = [rid for (rid,) in gate.query(query, limit=limit, **values)]
+def _loaded(gate: Gate, rows: str, limit: int, **values: str) -> list[Stored]:
+    """Ungated. `rows` is SQL that gives `rid` and `updated`."""
+    rids = [rid for rid, _ in gate.query(f"{rows} ORDER BY updated DESC LIMIT :limit", limit=limit, **values)]
     loaded = gate.load(rids)
     return [loaded[rid] for rid in rids if rid in loaded]
 
@@ -94,7 +92,8 @@ def _replaced(memory: Memory, stored: Stored) -> Stored | None:
 
 
 def _holds(gate: Gate, limit: int) -> Iterator[Item]:
-    for stored in _loaded(gate, "entries e INDEXED BY entries_held", "held", limit):
+    held = f"SELECT rid, updated FROM entries INDEXED BY entries_held WHERE held AND NOT forgotten AND {gate.in_scope}"
+    for stored in _loaded(gate, held, limit):
         why = f"It looks like prompt injection: {hold_reason(gate.memory, stored)}."
         choices = _accept_or_forget(gate.memory, stored, "release and verify")
         yield Item("held", why, stored, _replaced(gate.memory, stored), choices)
@@ -104,12 +103,13 @@ def _proposals(gate: Gate, limit: int) -> Iterator[Item]:
     memory = gate.memory
     asked = """e.rid IN (SELECT rid FROM replica.verify_requests request CROSS JOIN replica.rows r
         ON r.id = entry_id AND r.tbl = 'entry' AND r.scope = request.scope)"""
-    waiting = f"NOT verified AND NOT held AND NOT {gate.superseded}"
-    newest = _loaded(gate, "entries e INDEXED BY entries_proposed", f"by_agent AND {waiting}", limit)
-    for scope in strict_scopes(memory):
-        newest += _loaded(gate, "entries e", f"scope = :strict_scope AND {waiting}", limit, strict_scope=scope)
+    waiting = f"NOT verified AND NOT forgotten AND NOT held AND NOT {gate.superseded}"
+    newest = _loaded(gate, gate.walk("entries", f"by_agent AND {waiting}", "updated DESC", "entries_proposed"), limit)
+    matching = f"SELECT rid, updated FROM entries e WHERE +{gate.in_scope} AND {waiting}"
+    for scope in gate.strict:
+        newest += _loaded(gate, f"{matching} AND scope = :strict_scope", limit, strict_scope=scope)
     newest.sort(key=lambda stored: stored.entry.updated_at, reverse=True)
-    first = _loaded(gate, "entries e NOT INDEXED", f"{asked} AND {waiting}", limit)
+    first = _loaded(gate, f"{matching} AND {asked}", limit)
     for stored in list({stored.row.key: stored for stored in first + newest}.values())[:limit]:
         original = _replaced(memory, stored)
         why = "An agent proposes this edit of a verified entry." if original else "Nobody has verified it."

@@ -141,14 +141,8 @@ def abandon_silent(memory: Memory, silent_us: int, *, dry_run: bool) -> int:
 
 def select(gate: Gate, condition: str, limit: int, **values: Any) -> list[Work]:
     """The most recently updated that meet a condition on `sessions`. A held session is not in that table."""
-    walks = " UNION ALL ".join(
-        f"SELECT * FROM (SELECT rid, updated FROM sessions WHERE {walk} AND {condition} "
-        "ORDER BY updated DESC LIMIT :limit)"
-        for walk in gate.each_scope
-    )
-    return _load(
-        gate, [rid for rid, _ in gate.query(f"{walks} ORDER BY updated DESC LIMIT :limit", limit=limit, **values)]
-    )
+    query = f"{gate.walk('sessions', condition, 'updated DESC')} ORDER BY updated DESC LIMIT :limit"
+    return _load(gate, [rid for rid, _ in gate.query(query, limit=limit, **values)])
 
 
 def active(gate: Gate) -> list[Work]:

@@ -43,6 +43,8 @@ class Stored(NamedTuple):
 def exported(row: Row, record: Record) -> dict[str, Any]:
     """Every field, defaults included."""
     fields = dict(zip(record.__struct_encode_fields__, astuple(record), strict=True))
+    # A record that was imported without a date has none.
+    fields |= {name: None for name in ("createdAt", "startedAt", "updatedAt") if fields.get(name) == ""}
     return {"id": row.id, "projectId": project_of(row.scope), **fields, "private": is_private(row.scope)}
 
 

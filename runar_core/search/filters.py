@@ -7,18 +7,14 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from runar_core.memory import cleaning, dates
-from runar_core.memory.gate import Gate, Selection
+from runar_core.memory.gate import Gate, Selection, distinct
 from runar_core.memory.paths import project_path
 from runar_core.memory.records import TYPES
 
-IN_TYPE_INDEX = "(type != 'note' OR verified)"
+IN_TYPE_INDEX = "(e.type != 'note' OR e.verified)"
 """Plain unverified notes, which are most entries, are left out of the index by type."""
-# It hops through the index, one step for each author.
-_BY_AUTHOR = """
-    WITH RECURSIVE authors (name) AS (
-        SELECT min(author) FROM entries
-        UNION ALL SELECT (SELECT min(author) FROM entries WHERE author > name) FROM authors WHERE name IS NOT NULL)
-    SELECT rid FROM authors CROSS JOIN entries ON author = name WHERE instr(name, :author)"""
+_BY_AUTHOR = f"""SELECT rid FROM {distinct("entries", "author")} CROSS JOIN entries ON author = value
+    WHERE instr(value, :author)"""
 # Entries that name one of the paths or a folder above it, or anything under it.
 _ABOUT_PATHS = """e.rid IN (
     SELECT rid FROM entry_paths WHERE path IN (SELECT value FROM json_each(:above))
@@ -46,7 +42,8 @@ class Filters(Struct):
     maturity: str | None = None
 
     def selection(self, gate: Gate) -> Selection:
-        memory, in_scope = gate.memory, gate.in_scope
+        memory = gate.memory
+        in_scope = f"SELECT rid FROM {gate.scopes_of('entries')} CROSS JOIN entries e WHERE scope = value"
         conditions: list[str] = []
         listings: list[str] = []
         values: dict[str, Any] = {}
@@ -63,11 +60,11 @@ class Filters(Struct):
             require(f"EXISTS ({tagged} AND rid = e.rid)", tagged, **{f"tag{number}": tag.casefold()})
         if self.since:
             since = dates.sort_key(dates.from_us(dates.since_us(self.since, memory.replica.now_us())))
-            recent = f"SELECT rid FROM entries WHERE {in_scope} AND updated >= :since"
+            recent = f"{in_scope} AND updated >= :since"
             require("e.updated >= :since", recent, since=since.rstrip("0").rstrip("."))
         if self.type:
             type_ = cleaning.one_of("type", self.type, TYPES)
-            typed = f"SELECT rid FROM entries WHERE {in_scope} AND type = :type AND {IN_TYPE_INDEX}"
+            typed = f"{in_scope} AND e.type = :type AND {IN_TYPE_INDEX}"
             require("e.type = :type", None if type_ == "note" else typed, type=type_)
         if self.author:
             require("instr(e.author, :author)", _BY_AUTHOR, author=self.author.strip().casefold())

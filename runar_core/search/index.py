@@ -32,6 +32,8 @@ class Index:
         self.arrays_file = f"{home.index_file}.arrays"
         self.db = sqlite.open_derived(home.index_file, "index", busy_timeout_s=busy_timeout_s)
         try:
+            # Otherwise a statement with a bound LIMIT is compiled again each time that it runs.
+            self.db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
             attach_replica(self.db, home)
         except BaseException:
             self.db.close()

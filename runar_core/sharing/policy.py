@@ -19,6 +19,11 @@ def remote_of(replica: Replica, scope: str) -> str | None:
     return next((name for name in personal if scope not in links.declined(replica, name)), None)
 
 
+def routes(replica: Replica) -> dict[str, str | None]:
+    """Where each scope that has rows or a link goes."""
+    return {scope: remote_of(replica, scope) for scope in sorted({*links.linked(replica), *links.unlinked(replica)})}
+
+
 def destination(replica: Replica, scope: str) -> str:
     return remote_of(replica, scope) or LOCAL_ONLY
 

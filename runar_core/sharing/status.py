@@ -7,8 +7,7 @@ from runar_core.memory import dates, versions
 from runar_core.memory.memory import Memory
 from runar_core.memory.records import ENTRIES
 from runar_core.memory.scopes import is_private
-from runar_core.sharing import autosync
-from runar_core.sharing.policy import chosen_remotes, remote_of
+from runar_core.sharing import autosync, policy
 from runar_sync import links, outbox
 from runar_sync.errors import BadRow
 
@@ -17,11 +16,11 @@ _MAX_SHOWN = 20
 
 def status(memory: Memory, name: str | None = None) -> dict[str, Any]:
     replica = memory.replica
-    routes = {scope: remote_of(replica, scope) for scope in sorted({*links.linked(replica), *links.unlinked(replica)})}
+    routes = policy.routes(replica)
     conflicts = [conflict.winner.scope for conflict in versions.open_conflicts(memory, routes)]
     remotes = [
         _remote_status(memory, remote, [scope for scope in routes if routes[scope] == remote.name], conflicts)
-        for remote in (chosen_remotes(replica, name) if name else links.remotes(replica).values())
+        for remote in (policy.chosen_remotes(replica, name) if name else links.remotes(replica).values())
     ]
 
     def known(key: str) -> list[Any]:
