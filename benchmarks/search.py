@@ -5,6 +5,7 @@ import shutil
 import statistics
 import sys
 import time
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -33,6 +34,7 @@ from runar_core.search.models.model import Chunk, unit
 
 NOTES = 2_000
 QUERIES = 300
+TURNS = 10
 LOAD_MODEL = """
 import os, sys
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -61,42 +63,61 @@ def ms(seconds):
     return f"{seconds * 1000:.1f} ms"
 
 
-def median_call_s(server, tool, calls):
-    return statistics.median(server.seconds(tool, **arguments) for arguments in calls)
-
-
-def hybrid_search_s(server, queries):
+def check_hybrid(server):
     found = server.call("muninn_search", query="warm up", projectId=PROJECT)
     check(found["mode"] == "hybrid" and "note" not in found, f"the search is not wholly hybrid: {found.get('note')}")
     time.sleep(2)
-    return median_call_s(server, "muninn_search", ({"query": query, "projectId": PROJECT} for query in queries))
+
+
+def hybrid_search_s(server, queries):
+    check_hybrid(server)
+    return statistics.median(server.seconds("muninn_search", query=query, projectId=PROJECT) for query in queries)
+
+
+def in_turns(items, ours, theirs, after_ours=lambda: None):
+    """Each side's median. They take turns, so that a slow spell of the machine falls on both."""
+    our_times, their_times, size = [], [], len(items) // TURNS
+    for start in range(0, len(items), size):
+        our_times += map(ours, items[start : start + size])
+        after_ours()
+        their_times += map(theirs, items[start : start + size]) if theirs else ()
+    return statistics.median(our_times), statistics.median(their_times) if theirs else None
 
 
 def side_by_side(folder, options, new_laptop, queries):
     """The peer's median search, if it ran."""
     laptop, texts = new_laptop("small"), distinct_notes(options.texts, NOTES)
-    with muninn(laptop) as server:
-        saves = ({"title": note["title"], "content": note["content"], "projectId": PROJECT} for note in texts)
-        save_s = median_call_s(server, "muninn_save", saves)
-        laptop.run("reindex")
-        search_s = hybrid_search_s(server, queries)
+    with muninn(laptop) as server, memory_service(options.peers, folder) if options.peers else nullcontext() as peer:
+        save_s, peer_save_s = in_turns(
+            texts,
+            lambda note: server.seconds("muninn_save", title=note["title"], content=note["content"], projectId=PROJECT),
+            peer and (lambda note: peer.seconds("memory_store", content=f"{note['title']}\n{note['content']}")),
+            # Or our embedding would go on during the peer's turn.
+            after_ours=lambda: laptop.run("reindex"),
+        )
+        check_hybrid(server)
+        if peer:
+            found = peer.attempt("memory_search", query=texts[0]["content"])
+            check(texts[0]["title"][:30] in found, "the peer is empty")
+        search_s, peer_search_s = in_turns(
+            queries,
+            lambda query: server.seconds("muninn_search", query=query, projectId=PROJECT),
+            peer and (lambda query: peer.seconds("memory_search", query=query)),
+        )
         show(f"{NOTES:,} notes: save, search, peak memory", f"{ms(save_s)}, {ms(search_s)}, {server.peak_mb():.0f} MB")
+    if options.peers:
+        show(f"search against the peer's {ms(peer_search_s)}", f"{peer_search_s / search_s:.1f}x", "at least 4x")
+        show(f"save against the peer's {ms(peer_save_s)}", f"{peer_save_s / save_s:.1f}x", "at least 10x")
+    return peer_search_s
+
+
+def show_start(laptop):
     starts, imports = [], []
     for _ in range(9):
         with muninn(laptop) as server:
             starts.append(server.initialize_s)
         imports.append(timed(sys.executable, "-c", "import mcp.server.lowlevel, os; os._exit(0)").seconds)
     show("initialize, beyond importing the SDK", ms(statistics.median(starts) - statistics.median(imports)), "150 ms")
-    if not options.peers:
-        return None
-    with memory_service(options.peers, folder) as peer:
-        saves = ({"content": f"{note['title']}\n{note['content']}"} for note in texts)
-        peer_save_s = median_call_s(peer, "memory_store", saves)
-        check(texts[0]["title"][:30] in peer.attempt("memory_search", query=texts[0]["content"]), "the peer is empty")
-        peer_search_s = median_call_s(peer, "memory_search", ({"query": query} for query in queries))
-    show(f"search against the peer's {ms(peer_search_s)}", f"{peer_search_s / search_s:.1f}x", "at least 4x")
-    show(f"save against the peer's {ms(peer_save_s)}", f"{peer_save_s / save_s:.1f}x", "at least 10x")
-    return peer_search_s
 
 
 def filled(laptop, folder, options, count, model):
@@ -125,6 +146,7 @@ def main():
             return Laptop(folder / name, RUNAR_EMBEDDINGS="local", RUNAR_MODEL_DIR=model_folder)
 
         peer_s = side_by_side(folder, options, new_laptop, queries)
+        show_start(new_laptop("small"))
         model = LocalModel(*files.find_files(model_folder))
         model = model if options.real_vectors else Synthetic(model, options.texts)
 
