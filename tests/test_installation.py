@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -98,6 +99,18 @@ def test_an_install_from_git_is_updated_and_rolled_back(upstream, laptop, instal
     assert (
         upstream.running == "" and laptop.json("update", "--check")["available"] and laptop.titles("kept") == ["Kept"]
     )
+
+
+def test_a_rollback_across_a_migration_says_how_to_open_the_replica_again(upstream, laptop):
+    upstream.install("uv pip", f"git+{upstream.source.as_uri()}")
+    laptop.save("Kept")
+    commit(upstream.source, {"schema/memory/999_later.sql": "CREATE TABLE later (id);"})
+    laptop.run("update")
+    laptop.save("Saved since")
+    command = laptop.run("update", "--rollback").stdout.partition("To undo that: runar ")[2]
+    assert "newer version" in laptop.error("list")
+    laptop.run(*shlex.split(command))
+    assert laptop.titles("kept") == ["Kept"] and len(list(laptop.home.glob("replica.db.replaced-*"))) == 1
 
 
 def test_a_channel_is_followed_from_then_on_and_a_failed_update_changes_nothing(upstream, laptop):

@@ -59,8 +59,11 @@ def update(check: bool, channel: str | None, rollback: bool, yes: bool, as_json:
     updater = Updater(Home())
     installer = updater.installed.installer
     if rollback:
-        version = updater.roll_back()
-        report(as_json, {"updated": True, "version": version}, f"Went back to Runar {version}. {_RESTART}")
+        snapshot, version = updater.snapshot_since_update(), updater.roll_back()
+        text = f"Went back to Runar {version}. {_RESTART}"
+        if snapshot:
+            text += f"\nThe update migrated the replica. To undo that: runar backup {shlex.quote(snapshot)} --restore"
+        report(as_json, {"updated": True, "version": version, "snapshot": snapshot}, text)
         return
     offer = updater.offer(channel)
     facts = offer.described() | {"installer": installer, "updated": False}

@@ -8,6 +8,7 @@ from runar_core.curator.quoting import quoted
 from runar_core.graph import sources
 from runar_core.graph.opening import existing
 from runar_core.home import Home
+from runar_core.memory import dates
 
 _NAMES = 6
 _DEFINITIONS = 4
@@ -41,5 +42,7 @@ def code_map(home: Home, checkout: Checkout, project: str) -> list[str]:
     with graph:
         crawl, summaries = graph.crawl, graph.rows("SELECT name, text FROM summaries WHERE text != ''")
     lines = [f"- {name}: {', '.join(quoted(one, 80) for one in text.splitlines())}" for name, text in summaries]
-    hours = (time.time() - crawl.at) / 3600 if crawl else 0
-    return [*lines, f"- As crawled {hours:.0f} h ago, so it may be stale; huginn_status says."] if lines else []
+    if not (lines and crawl):
+        return []
+    when = dates.age(dates.from_us(int(crawl.at * 1e6)), time.time_ns() // 1000)
+    return [*lines, f"- As crawled {when}, so it may be stale; huginn_status says."]

@@ -1,6 +1,8 @@
 """`update`: from the source that Runar came from, and never from another."""
 
+import glob
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -19,8 +21,10 @@ from runar_core.checkout import Checkout
 from runar_core.errors import RunarError
 from runar_core.files import replacing
 from runar_core.home import Home, masked
+from runar_core.installation.backups import COMPONENTS
 from runar_core.installation.installed import NAME, Installed
 from runar_core.sharing import autosync
+from runar_sync import sqlite
 
 _GIT_TIMEOUT_S = 60
 _PACKAGES = {"runar_core": "runar_core", "runar_sync": "runar_sync", "runar_schema": "schema"}
@@ -114,6 +118,17 @@ class Updater:
         if offer.available is not False:
             self._rename("next", "previous")
         return version
+
+    def snapshot_since_update(self) -> str | None:
+        """The replica as the earlier version left it, if this one has migrated it."""
+        if not (self._folder / "previous").exists():
+            return None
+        stems = (sqlite.snapshot_name(self._home.replica_file, f"{name}-") for name in COMPONENTS)
+        snapshots = [name for stem in stems for name in glob.glob(glob.escape(stem) + "*[0-9]")]
+        updated_at = self._wheel("previous").stat().st_mtime
+        return min(
+            (name for name in snapshots if os.path.getmtime(name) > updated_at), key=os.path.getmtime, default=None
+        )
 
     def roll_back(self) -> str:
         """Doing it twice comes back to where it began."""
