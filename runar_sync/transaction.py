@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from runar_sync.row import COLUMNS, PAST, Row, check_key, check_row
+from runar_sync.row import COLUMNS, Row, check_key, check_row
 from runar_sync.sqlite import execute_values
 from runar_sync.table import Record, Table
 from runar_sync.version import successor
@@ -37,18 +37,6 @@ _ERASE = """
             ON owned.owner_id = owner.id AND owned.owner_table = owner.tbl AND owned.scope = owner.scope
         WHERE owned.change = ?1 AND owned.purged < owner.purged)
 """
-# A version and the one that it was made from may arrive in either order.
-_TEND_LEAVES = """
-    INSERT OR IGNORE INTO leaves SELECT rid FROM rows past INDEXED BY rows_by_change
-    WHERE change = :change AND tbl = 'past'
-        AND NOT EXISTS (SELECT 1 FROM rows WHERE tbl = 'past' AND parent = past.nonce AND scope = past.scope)
-        AND NOT EXISTS (SELECT 1 FROM rows
-            WHERE id = past.owner_id AND tbl = past.owner_table AND scope = past.scope AND parent = past.nonce);
-    DELETE FROM leaves WHERE rid IN (
-        SELECT past.rid FROM rows child INDEXED BY rows_by_change CROSS JOIN rows past
-            ON past.id = printf('%016x', child.parent) AND past.tbl = 'past' AND past.scope = child.scope
-        WHERE child.change = :change AND child.parent IS NOT NULL)
-"""
 
 
 class Transaction:
@@ -60,7 +48,7 @@ class Transaction:
         self.now_us = replica.now_us()
         self.change: int = self._db.execute("SELECT coalesce(max(change), 0) + 1 FROM commits").get
         self.wrote = 0
-        self._may_erase = self._wrote_history = False
+        self._may_erase = False
         # A constant in the SQL would defeat the statement cache, and a parameter would repeat for each row.
         self._insert = _INSERT.replace("{change}", "(SELECT coalesce(max(change), 0) + 1 FROM commits)")
 
@@ -145,12 +133,9 @@ class Transaction:
         execute_values(self._db, statement, rows)
         self.wrote += len(rows)
         self._may_erase = self._may_erase or any(row.purged or row.owner_id for row in rows)
-        self._wrote_history = self._wrote_history or any(row.parent is not None or row.table == PAST for row in rows)
 
     def finish(self, pulled: bool) -> None:
         if self._may_erase:
             self._db.execute(_ERASE, (self.change,))
-        if self._wrote_history:
-            self._db.execute(_TEND_LEAVES, {"change": self.change})
         if self.wrote:
             self._db.execute("INSERT INTO commits VALUES (?, random(), ?, ?)", (self.change, self.now_us, pulled))

@@ -165,3 +165,16 @@ def test_a_released_replica_and_store_open_whole_and_sync(
     laptop.run("sync", "init", server_url, "--workspace", workspace, "--manual", "--force")
     assert laptop.json("sync", "now")["pushed"] == desktop.json("sync", "now")["pulled"] == 1
     laptop.run("sync", "verify")
+
+
+def test_restoring_an_older_format_leaves_the_snapshot_of_the_last_migration(laptop):
+    laptop.home.mkdir(0o700)
+    older = gzip.decompress((HERE / RELEASED[0] / "replica.db.gz").read_bytes())
+    for path in laptop.home / "replica.db", laptop.cwd / "older.db":
+        path.write_bytes(older)
+    change(laptop.cwd / "older.db", "DELETE FROM rows WHERE tbl = 'session'")
+    laptop.run("list")
+    [snapshot] = laptop.home.glob("replica.db.before-replica-*")
+    kept = snapshot.read_bytes()
+    laptop.run("backup", "older.db", "--restore")
+    assert snapshot.read_bytes() == kept and laptop.titles("部署") == ["Refunds take five days"]

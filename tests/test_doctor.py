@@ -122,6 +122,8 @@ BREAKAGES = [
     ("index-integrity", written("index.db", GARBAGE), "--rebuild"),
     ("index-parity", changed("index.db", "INSERT INTO words (words) VALUES ('delete-all')"), "--rebuild"),
     ("index-parity", changed("index.db", "INSERT INTO words (rowid, title) VALUES (999, 'ghost')"), "--rebuild"),
+    ("index-parity", changed("index.db", "INSERT INTO titles (titles) VALUES ('delete-all')"), "--rebuild"),
+    ("index-parity", changed("index.db", "INSERT INTO entry_tags SELECT rid, 'ghost' FROM entries"), "--rebuild"),
     ("other-databases", written("capture.db", GARBAGE), "drafts are lost"),
     ("remote-reachable:team", changed("replica.db", "UPDATE remotes SET workspace = 'gone'"), "no such workspace"),
     ("remote-tls:team", changed("replica.db", f"UPDATE remotes SET url = '{UNVERIFIED}'"), "sslmode=require"),

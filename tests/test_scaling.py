@@ -48,6 +48,8 @@ def steps(machine, operation):
     counted = []
     caller = Caller(machine)
     with caller.memory as memory:
+        # A process lists what is superseded once, for all its searches.
+        Gate.of(memory, "shop").withheld([])
         caller.save("Fresh", projectId="shop")
         for db in memory.replica.db, memory.index.db:
             db.set_progress_handler(lambda: bool(counted.append(1)), _STEP)

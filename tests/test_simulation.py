@@ -1,6 +1,6 @@
 import pytest
 
-from runar_sync import inbox, links, outbox, transaction
+from runar_sync import history, inbox, links, outbox, transaction
 from runar_sync.links import Mark
 from runar_sync.merge import Outcome, merge
 from runar_sync.version import successor
@@ -44,7 +44,7 @@ BROKEN_RULES = {
     "an edit in flight stays in the outbox": (outbox, "settle", settling_edits_in_flight),
     "a restored store is noticed": (links.Remote, "mark", Mark()),
     "a purge erases owned rows": (transaction, "_ERASE", "SELECT 1 WHERE ?1 < 0"),
-    "every conflict is listed": (transaction, "_TEND_LEAVES", "SELECT :change"),
+    "every conflict is listed": (history, "_CONTESTED", "false"),
 }
 
 

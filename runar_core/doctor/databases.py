@@ -60,14 +60,16 @@ def index_parity(patient: Patient) -> str:
     if (covered := db.execute(position).get) is None:
         raise Skip("The replica was replaced, and the next search fills the index again.")
     query = """
-        WITH stored AS (SELECT rid, change, body ->> 'deletedAt' AS deleted FROM replica.rows
-            WHERE tbl = 'entry' AND json_valid(body))
+        WITH stored AS (SELECT rid, change, body ->> 'deletedAt' AS deleted, body ->> '$.tags[0]' NOTNULL AS tagged
+            FROM replica.rows WHERE tbl = 'entry' AND json_valid(body))
         SELECT count(*), count(*) FILTER (WHERE change > ?1), count(*) FILTER (WHERE change <= ?1 AND (
-            rid NOT IN (SELECT rid FROM entries) OR (deleted IS NULL) != (rid IN (SELECT id FROM words_docsize))))
+            rid NOT IN (SELECT rid FROM entries) OR (deleted IS NULL) != (rid IN (SELECT id FROM words_docsize))
+            OR (deleted IS NULL) != (rid IN (SELECT id FROM titles_docsize))
+            OR tagged != (rid IN (SELECT rid FROM entry_tags))))
         FROM stored"""
     entries, waiting, wrong = db.execute(query, (covered,)).get
-    gone = """SELECT count(*) FROM words_docsize w LEFT JOIN rows ON rid = w.id
-        WHERE rid IS NULL OR (body IS NULL AND change <= ?)"""
+    gone = """SELECT count(*) FROM (SELECT id FROM words_docsize UNION SELECT id FROM titles_docsize) w
+        LEFT JOIN rows ON rid = w.id WHERE rid IS NULL OR (body IS NULL AND change <= ?)"""
     if wrong := wrong + db.execute(gone, (covered,)).get:
         raise Fault(f"The text index is wrong about {wrong:,} of the entries.", "Run `runar reindex --rebuild`.")
     matches = f"It matches all {entries - waiting:,} that it has read"

@@ -138,6 +138,10 @@ def _overwriting(home: Home, file: str) -> Iterator[None]:
         copying.step(0)  # Takes the write lock, so that no save falls between the block and the copy.
         yield
         copying.step()
+    # The backup is its own snapshot, and another would replace the one from this replica's last migration.
+    with closing(sqlite.connect(home.replica_file)) as db:
+        for component in COMPONENTS:
+            sqlite.migrate(db, component, snapshot=False)
 
 
 def _unused_name(home: Home, *, only_copy: bool) -> str:

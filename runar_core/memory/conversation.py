@@ -18,5 +18,5 @@ class Conversation:
         self.events: set[tuple[tuple[str, str, str], str]] = set()
         self.uses: list[Row] = []
         """Entries that were read, and whose events are still to be written."""
-        self.remembered: dict[object, Any] = {}
-        self.remembered_at: tuple[int, int | None] = (0, None)
+        self.remembered: dict[object, tuple[tuple[Any, ...], Any]] = {}
+        """Costly results, each after the commit at which it was last known to hold."""

@@ -1,7 +1,8 @@
 """The one gate for every read that an agent can cause. A query narrows what passes; it never widens it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from msgspec.json import encode
 
@@ -11,13 +12,14 @@ from runar_core.memory.holds import hold_reason
 from runar_core.memory.memory import Memory
 from runar_core.memory.projects import family, scopes_read
 from runar_core.memory.scopes import GLOBAL
+from runar_core.memory.selection import Selection, distinct
 from runar_core.memory.stored import Stored, candidates, only
 from runar_sync.errors import BadRow
 from runar_sync.row import COLUMNS, Row
 from runar_sync.sqlite import transaction
 
 MIN_CONFIDENCE = 0.3
-_NOT_WITHDRAWN = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE}"
+NOT_WITHDRAWN = f"NOT {{0}}.forgotten AND {{0}}.confidence >= {MIN_CONFIDENCE}"
 """Of the row of `entries` whose name it is formatted with."""
 _WITHDRAWN = f"SELECT rid FROM entries WHERE forgotten OR confidence < {MIN_CONFIDENCE}"
 _HELD = "SELECT rid FROM entries INDEXED BY entries_held WHERE held"
@@ -35,35 +37,21 @@ _SUCCESSIONS = """
     WHERE edge_type = 'supersedes' AND from_id != to_id AND {stands}
 """
 _TO_ENTRY = "to_id = (SELECT id FROM replica.rows WHERE rid = e.rid) AND old.rid = e.rid"
-# Whether a commit after the given one changed anything but events and vectors.
-_CHANGED_SINCE = "SELECT 1 FROM replica.rows WHERE change > ? AND tbl NOT IN ('event', 'embedding') LIMIT 1"
+# Which of the replica's changed rows matter to a result that is remembered.
+_ANY_RECORD = "tbl NOT IN ('event', 'embedding')"
+_IN_A_SUCCESSION = """tbl = 'edge' OR tbl = 'entry' AND EXISTS (
+    SELECT 1 FROM edges INDEXED BY edges_from WHERE from_id = id AND edge_type = 'supersedes'
+    UNION ALL SELECT 1 FROM edges INDEXED BY edges_to WHERE to_id = id AND edge_type = 'supersedes')"""
 
 Value = TypeVar("Value")
 
 
-def distinct(table: str, column: str) -> str:
-    """A table for a FROM clause, with each of an indexed column's values as `value`. It takes one step for each."""
-    return f"""(WITH RECURSIVE hops (value) AS (
-        SELECT min({column}) FROM {table}
-        UNION ALL SELECT (SELECT min({column}) FROM {table} WHERE {column} > value) FROM hops WHERE value IS NOT NULL)
-        SELECT value FROM hops)"""
-
-
-class Selection(NamedTuple):
-    """Some rows of `entries e`."""
-
-    condition: str
-    values: dict[str, Any]
-    among: str = "true"
-    """Holds for at least those rows, and lists them from an index."""
-
-    @property
-    def source(self) -> str:
-        return f"entries e NOT INDEXED WHERE {self.among} AND {self.condition}"
-
-
 class Gate:
-    """Made for one request. `scopes` is None for every project. Its attributes are SQL on `entries e`."""
+    """Made for one request. `scopes` is None for every project. Its attributes are SQL on `entries e`.
+
+    An entry `stands` unless it is `barred` by its own version (forgotten, doubtful, or awaiting approval), held, or
+    `superseded`. It meets the gate's `condition` if it stands and is `in_scope`.
+    """
 
     def __init__(self, memory: Memory, scopes: Sequence[str] | None, *, wait: bool = True) -> None:
         self.memory = memory
@@ -74,7 +62,7 @@ class Gate:
         names = [f":{name}" for name in self.values]
         self.values["scopes"] = encode(scopes).decode()
         self.in_scope = "true" if scopes is None else f"scope IN ({', '.join(names)})"
-        own_version, suspects = _NOT_WITHDRAWN, _WITHDRAWN
+        own_version, suspects = NOT_WITHDRAWN, _WITHDRAWN
         self.strict = strict_scopes(memory)
         strict = {"strict": encode(sorted(self.strict)).decode()} if self.strict else {}
         if strict:
@@ -82,7 +70,6 @@ class Gate:
             own_version += f" AND ({{0}}.verified OR {{0}}.scope NOT IN {_STRICT})"
             suspects += f" UNION ALL SELECT rid FROM entries WHERE scope IN {_STRICT}"
         self.barred = Selection(f"NOT ({own_version.format('e')})", strict, f"e.rid IN ({suspects})")
-        """The entries that their own version keeps out. Unlike the rest of the gate, it can be kept between reads."""
         stands_alone = own_version + " AND {0}.held IS NOT 1"
         successor_stands = stands_alone.format("successor")
         self._successions = _SUCCESSIONS.format(index="", stands=successor_stands)
@@ -91,8 +78,6 @@ class Gate:
         to_entry = _SUCCESSIONS.format(index="INDEXED BY edges_to", stands=successor_stands)
         self.superseding_edge = f"(SELECT edges.rid {to_entry} AND {_TO_ENTRY})"
         self.superseded = f"EXISTS {self.superseding_edge}"
-        self.countable = f"{_NOT_WITHDRAWN.format('e')} AND e.held IS NOT 1"
-        """It stands unless it is superseded or awaits approval."""
         self.stands = f"{stands_alone.format('e')} AND NOT {self.superseded}"
         self.condition = f"{self.in_scope} AND {self.stands}"
         """Its rows may be unscanned still: show them through `admit`, and count them after `scan`."""
@@ -132,20 +117,15 @@ class Gate:
                 # An entry that would be held must not hide the one that it claims to supersede.
                 self._scan("true" if count < _FEW else f"rid IN (SELECT successor.rid {self._successions})")
 
-    def remembered(self, name: str, compute: Callable[[], Value]) -> Value:
-        """For a result that takes a pass over everything. It is worked out again after any change that matters."""
-        db, conversation = self.memory.index.db, self.memory.conversation
-        self.catch_up()
-        position = db.execute("SELECT change, token FROM position").get
-        change, token = conversation.remembered_at
-        same_history = db.execute("SELECT token FROM replica.commits WHERE change = ?", (change,)).get == token
-        if not same_history or db.execute(_CHANGED_SINCE, (change,)).get:
-            conversation.remembered.clear()
-        conversation.remembered_at = position
-        key = name, None if self.scopes is None else tuple(self.scopes)
-        if key not in conversation.remembered:
-            conversation.remembered[key] = compute()
-        result: Value = conversation.remembered[key]
+    def remembered(self, name: str, compute: Callable[[], Value], matters: str = _ANY_RECORD) -> Value:
+        """For a costly result. It is worked out again once a row that `matters` has changed."""
+        db, kept = self.memory.index.db, self.memory.conversation.remembered
+        [position] = self.query("SELECT change, token FROM position")
+        key = name, self.values["scopes"], self.values.get("strict")
+        still_holds = f"""SELECT 1 FROM replica.commits WHERE change = ?1 AND token = ?2
+            AND NOT EXISTS (SELECT 1 FROM replica.rows WHERE change > ?1 AND ({matters}))"""
+        result: Value = kept[key][1] if key in kept and db.execute(still_holds, kept[key][0]).get else compute()
+        kept[key] = position, result
         return result
 
     def keep(self, rids: Sequence[int], limit: int) -> list[int]:
@@ -184,14 +164,16 @@ class Gate:
         """Gives every entry in scope a verdict, so that `condition` can be counted."""
         self._scan("true")
 
-    def held(self) -> list[int]:
-        return [rid for (rid,) in self.query(_HELD)]
+    def withheld(self, scan_first: Sequence[int]) -> list[int]:
+        """The rids that are held or superseded, in any scope."""
 
-    def refused(self, rids: Sequence[int]) -> list[int]:
-        """Those that do not stand, once all of them are scanned."""
-        among = f"rid IN ({','.join(map(str, rids))})"
-        self._scan(among)
-        return [rid for (rid,) in self.query(f"SELECT rid FROM entries e WHERE {among} AND NOT ({self.stands})")]
+        def listed(query: str) -> list[int]:
+            return [rid for (rid,) in self.query(query)]
+
+        if scan_first:
+            self._scan(f"rid IN ({','.join(map(str, scan_first))})")
+        superseded = partial(listed, f"SELECT old.rid {self._successions}")
+        return listed(_HELD) + self.remembered("superseded", superseded, _IN_A_SUCCESSION)
 
     def _scan(self, condition: str) -> None:
         query = f"""SELECT rid FROM entries WHERE {condition} AND +{self.in_scope} AND held IS NULL AND rid > :after

@@ -7,8 +7,9 @@ from msgspec.json import encode
 
 from runar_core.errors import RunarError
 from runar_core.memory import dates
-from runar_core.memory.gate import Gate, Selection
+from runar_core.memory.gate import Gate
 from runar_core.memory.holds import hold_reason
+from runar_core.memory.selection import Selection
 from runar_core.memory.stored import Stored
 from runar_core.search.filters import IN_TYPE_INDEX, Filters, about_any
 
@@ -20,14 +21,14 @@ _MAX_WINDOW_HOURS = 100_000
 
 
 def newest(gate: Gate, filters: Filters | None, limit: int) -> list[Stored]:
-    condition, values, _ = selection = (filters or Filters()).selection(gate)
+    selection = (filters or Filters()).selection(gate)
     if filters and filters.path:
         return _listed(gate, selection, _VERIFIED_FIRST, limit)
     # Going by date finds a common filter's entries at once. Past the newest few thousand, listing them is quicker.
     deep = "SELECT updated FROM entries WHERE scope = value ORDER BY updated DESC LIMIT 1 OFFSET :depth"
     query = f"SELECT coalesce(max(({deep})), '') FROM {gate.scopes_of('entries')}"
-    [(floor,)] = gate.query(query, depth=_WALKED + limit) if values else [("",)]
-    found = _walked(gate, [f"updated >= :floor AND {condition}"], limit, floor=floor, **values)
+    [(floor,)] = gate.query(query, depth=_WALKED + limit) if selection.values else [("",)]
+    found = _walked(gate, [f"updated >= :floor AND {selection.condition}"], limit, floor=floor, **selection.values)
     return found if len(found) == limit or not floor else _listed(gate, selection, _NEWEST_FIRST, limit)
 
 
@@ -82,6 +83,7 @@ def _listed(gate: Gate, selection: Selection, order: str, limit: int) -> list[St
 
 def _first(gate: Gate, selection: Selection, order: str, test: str) -> str:
     """SQL that sorts first, so that a costly test is put only to as many entries as the limit needs."""
+    # A limit, even none, keeps SQLite from moving the test inside.
     in_order = f"SELECT * FROM {selection.source} AND {gate.in_scope} ORDER BY {order} LIMIT -1"
     return f"SELECT rid FROM ({in_order}) e WHERE {test} LIMIT :limit"
 
@@ -93,10 +95,9 @@ def _admitted(gate: Gate, query: str, **values: Any) -> list[Stored]:
 def hidden(gate: Gate, filters: Filters, limit: int) -> list[tuple[Stored, str]]:
     """For a person: the newest of what the gate drops, and why."""
     gate.scan()
-    condition, values, _ = filters.selection(gate)
-    suspects = Selection(condition, values, f"rid IN ({gate.suspects})")
+    suspects = filters.selection(gate)._replace(among=f"rid IN ({gate.suspects})")
     query = _first(gate, suspects, _NEWEST_FIRST, f"NOT ({gate.stands})")
-    rids = [rid for (rid,) in gate.query(query, limit=limit, **values)]
+    rids = [rid for (rid,) in gate.query(query, limit=limit, **suspects.values)]
     loaded = gate.load(rids)
     return [(loaded[rid], why_hidden(gate, loaded[rid])) for rid in rids if rid in loaded]
 

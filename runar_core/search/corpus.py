@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.json import encode
 from numpy.typing import NDArray
 
-from runar_core.memory.gate import Selection
+from runar_core.memory.selection import Selection
 from runar_core.search import arrays
 from runar_core.search.embedding import CURRENT_VECTORS, TOUCHED
 from runar_core.search.index import Index

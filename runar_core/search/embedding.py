@@ -34,7 +34,7 @@ TOUCHED = """
     FROM replica.commits CROSS JOIN replica.rows r USING (change)
     WHERE change > :after AND change <= :until AND tbl IN ('entry', 'embedding')
 """
-# Nothing, if the replica no longer has that commit: it was restored, or replaced.
+# The last commit that was looked at. A replica that was restored or replaced no longer has it, so all is looked at.
 _LOOKED_AT = (
     "SELECT change FROM embedded JOIN replica.commits USING (change, token) WHERE model = ? AND embedded.pulled = ?"
 )

@@ -7,9 +7,10 @@ from msgspec import Struct
 from msgspec.json import encode
 
 from runar_core.memory import cleaning, dates
-from runar_core.memory.gate import Gate, Selection, distinct
+from runar_core.memory.gate import Gate
 from runar_core.memory.paths import project_path
 from runar_core.memory.records import TYPES
+from runar_core.memory.selection import Selection, distinct
 
 IN_TYPE_INDEX = "(e.type != 'note' OR e.verified)"
 """Plain unverified notes, which are most entries, are left out of the index by type."""

@@ -15,7 +15,8 @@ from runar_core.search.changes import TABLES, Changes, read_changes
 from runar_sync import sqlite
 
 _BULK_ROWS = 500
-_CLEAR_STANDINGS = "DELETE FROM standings; DELETE FROM tallies; UPDATE position SET judged = 0, cleared = cleared + 1"
+_CLEAR_STANDINGS = """DELETE FROM standings; DELETE FROM tallies;
+    UPDATE position SET judged_change = 0, strict = NULL, cleared = cleared + 1"""
 _TEXT_INDEXES = ("words", "titles", "parts", "session_words")
 
 
@@ -100,11 +101,11 @@ class Index:
             self.db.execute("".join(f"DELETE FROM {table};" for table in TABLES))
             self._command("delete-all")
             self.db.execute(_CLEAR_STANDINGS)
-            self.db.execute("UPDATE position SET change = 0, token = NULL, newest_rid = 0, split = 0, erasures = -1")
+            self.db.execute("UPDATE position SET change = 0, token = NULL, last_rid = 0, split = 0, erasures = -1")
         return position or 0
 
     def _write(self, page: Changes) -> None:
-        newest = self.db.execute("SELECT newest_rid FROM position").get
+        newest = self.db.execute("SELECT last_rid FROM position").get
         if known := [rid for rid in page.rids if rid <= newest]:
             for table in (*TABLES, *_TEXT_INDEXES):
                 column = "rid" if table in TABLES else "rowid"
@@ -112,7 +113,7 @@ class Index:
                 self.db.execute(statement, (encode(known).decode(),))
         if page.reached > page.after:
             reached = page.reached, page.token, max(newest, *page.rids, 0)
-            self.db.execute("UPDATE position SET change = ?, token = ?, newest_rid = ?", reached)
+            self.db.execute("UPDATE position SET change = ?, token = ?, last_rid = ?", reached)
         for table, columns in TABLES.items():
             statement = f"INSERT INTO {table} ({columns}) VALUES {{values}}"
             sqlite.execute_values(self.db, statement, page.tables[table], rows_a_statement=1000)

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from runar_core.errors import RunarError
 from runar_core.memory import cleaning, events, reading
-from runar_core.memory.gate import Gate, Selection
+from runar_core.memory.gate import Gate
 from runar_core.memory.learning import NEAR_TIE, Standing, merit
 from runar_core.memory.scopes import is_private
+from runar_core.memory.selection import Selection
 from runar_core.memory.stored import Stored
 from runar_core.scanning.redaction import redact
 from runar_core.search import embedding, keywords, ranking, reindexing, subwords
@@ -191,10 +192,9 @@ def _allowed(gate: Gate, selection: Selection) -> NDArray[np.bool_]:
         # What is listed depends on the scopes, so they are part of what is kept.
         condition = f"{gate.in_scope} AND {selection.condition}"
         allowed &= corpus.view(Selection(condition, gate.values | selection.values, selection.among))
-    # Among few entries, one that is superseded or not scanned yet would show in a word's rarity.
-    few = np.count_nonzero(allowed) <= _SCANNED_AT_ONCE
-    refused = gate.refused(corpus.rids[np.flatnonzero(allowed)].tolist()) if few else gate.held()
-    allowed[corpus.slots(np.array(refused, np.int64))] = False
+    # A word's rarity would count hidden entries. Among few, one that is not scanned yet would show in it too.
+    few = corpus.rids[np.flatnonzero(allowed)].tolist() if np.count_nonzero(allowed) <= _SCANNED_AT_ONCE else []
+    allowed[corpus.slots(np.array(gate.withheld(few), np.int64))] = False
     return allowed
 
 

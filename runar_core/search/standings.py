@@ -8,7 +8,7 @@ import apsw
 from msgspec.json import decode, encode
 
 from runar_core.memory import events
-from runar_core.memory.gate import Gate
+from runar_core.memory.gate import NOT_WITHDRAWN, Gate
 from runar_core.memory.learning import Standing
 from runar_core.memory.memory import Memory
 from runar_core.memory.records import Entry
@@ -42,7 +42,7 @@ def catch_up(memory: Memory) -> int:
     """Returns a number that differs whenever a standing may."""
     gate, db, now_us = Gate(memory, None), memory.index.db, memory.replica.now_us()
     [(head, after, judged_us, cleared, strict_before)] = gate.query(
-        "SELECT change, judged, judged_us, cleared, strict FROM position"
+        "SELECT change, judged_change, judged_us, cleared, strict FROM position"
     )
     gate.scan()
     strict = gate.values.get("strict")
@@ -63,7 +63,7 @@ def catch_up(memory: Memory) -> int:
             return catch_up(memory)
     if rids or (head, strict) != (after, strict_before):
         judged_us = now_us if rids else judged_us
-        update = "UPDATE position SET judged = ?, judged_us = ?, strict = ? WHERE cleared = ?"
+        update = "UPDATE position SET judged_change = ?, judged_us = ?, strict = ? WHERE cleared = ?"
         db.execute(update, (head, judged_us, strict, cleared))
     return int(judged_us)
 
@@ -82,14 +82,15 @@ class _Judged(NamedTuple):
 
 
 def _judged(gate: Gate, page: str) -> list[_Judged]:
-    query = f"SELECT rid, {gate.superseding_edge} FROM entries e WHERE {_AMONG} AND {gate.countable}"
-    hidden_by: dict[int, int | None] = dict(gate.query(query, rids=page))
-    loaded = gate.load(list(hidden_by))
+    query = f"SELECT rid, held, {gate.superseding_edge} FROM entries e WHERE {_AMONG} AND {NOT_WITHDRAWN.format('e')}"
+    hiding = {rid: (held, edge) for rid, held, edge in gate.query(query, rids=page)}
+    loaded = gate.load(list(hiding))
 
     def judged(rid: int, stored: Stored, standing: Standing) -> _Judged:
-        facets = [] if hidden_by[rid] else list(_facets(stored.entry, standing))
+        held, edge = hiding[rid]
+        facets = [] if held or edge else list(_facets(stored.entry, standing))
         ageing = standing.maturity, standing.fades_us, standing.changes_us
-        return _Judged(rid, stored.row.scope, stored.entry.verified, *ageing, facets, hidden_by[rid])
+        return _Judged(rid, stored.row.scope, stored.entry.verified, *ageing, facets, edge)
 
     return list(map(judged, loaded, loaded.values(), events.standings(gate.memory, list(loaded.values()))))
 

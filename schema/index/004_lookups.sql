@@ -19,7 +19,7 @@ CREATE INDEX standings_by_maturity ON standings (maturity);
 
 CREATE INDEX sessions_active ON sessions (scope, updated) WHERE active;
 
--- A superseded entry has a standing with no facets, so it is in no count.
+-- A held or superseded entry has a standing with no facets, so it is in no count.
 ALTER TABLE standings ADD COLUMN hidden_by INTEGER;  -- the rid of an edge that supersedes it
 CREATE INDEX standings_hidden ON standings (hidden_by) WHERE hidden_by IS NOT NULL;
 ALTER TABLE position ADD COLUMN strict TEXT;         -- the scopes that required approval when it was last judged
@@ -32,6 +32,11 @@ CREATE TABLE embedded (
     token  INTEGER NOT NULL,
     PRIMARY KEY (model, pulled)
 ) WITHOUT ROWID;
+
+-- A process of an earlier version that still has the file open must fail, or it would advance these past rows
+-- that it does not know to keep up.
+ALTER TABLE position RENAME newest_rid TO last_rid;
+ALTER TABLE position RENAME judged TO judged_change;
 
 -- A token that the replica does not have makes the index fill again.
 UPDATE position SET token = random() WHERE change > 0;

@@ -16,6 +16,19 @@ INSERT INTO leaves SELECT rid FROM rows past WHERE tbl = 'past'
     AND NOT EXISTS (SELECT 1 FROM rows
         WHERE id = past.owner_id AND tbl = past.owner_table AND scope = past.scope AND parent = past.nonce);
 
+-- Once for each commit, after its rows. A version and the one that it was made from may arrive in either order.
+CREATE TRIGGER tend_leaves AFTER INSERT ON commits BEGIN
+    INSERT OR IGNORE INTO leaves SELECT rid FROM rows past INDEXED BY rows_by_change
+    WHERE change = new.change AND tbl = 'past'
+        AND NOT EXISTS (SELECT 1 FROM rows WHERE tbl = 'past' AND parent = past.nonce AND scope = past.scope)
+        AND NOT EXISTS (SELECT 1 FROM rows
+            WHERE id = past.owner_id AND tbl = past.owner_table AND scope = past.scope AND parent = past.nonce);
+    DELETE FROM leaves WHERE rid IN (
+        SELECT past.rid FROM rows child INDEXED BY rows_by_change CROSS JOIN rows past
+            ON past.id = printf('%016x', child.parent) AND past.tbl = 'past' AND past.scope = child.scope
+        WHERE child.change = new.change AND child.parent IS NOT NULL);
+END;
+
 CREATE TRIGGER leaf_erased AFTER DELETE ON rows WHEN old.tbl = 'past' BEGIN
     DELETE FROM leaves WHERE rid = old.rid;
 END;
