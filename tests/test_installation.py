@@ -162,7 +162,8 @@ def test_an_install_by_name_asks_before_any_index_is_used(upstream, laptop):
     assert laptop.json("update", "--check")["available"] is None and "installed by name" in laptop.error("update")
 
 
-def test_a_checkout_is_left_to_git(laptop):
+def test_a_checkout_is_left_to_git(upstream, laptop):
+    upstream.install("uv pip", "--editable", upstream.source)
     assert "runs from its sources" in laptop.error("update")
 
 
