@@ -68,6 +68,11 @@ def unlinked(replica: Replica) -> list[str]:
     return [scope for (scope,) in replica.db.execute(query)]
 
 
+def scopes(replica: Replica) -> list[str]:
+    """Each that has rows or a link."""
+    return sorted({*linked(replica), *unlinked(replica)})
+
+
 def declined(replica: Replica, remote: str) -> set[str]:
     return {scope for (scope,) in replica.db.execute("SELECT scope FROM declined WHERE remote = ?", (remote,))}
 

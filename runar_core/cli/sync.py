@@ -13,7 +13,6 @@ from runar_core.cli.sync_state import remote_option
 from runar_core.errors import RunarError
 from runar_core.memory import dates
 from runar_core.memory.memory import Memory
-from runar_core.memory.scopes import is_private
 from runar_core.sharing import autosync, policy
 from runar_sync import links
 
@@ -67,9 +66,7 @@ def init(
         if as_json:
             print_json(status(memory, remote)["remotes"][0])
             return
-        shared = [
-            scope for scope, name in policy.routes(memory.replica).items() if name == remote and not is_private(scope)
-        ]
+        shared = policy.projects_of(memory.replica, remote)
     say(f"The remote {remote} is the workspace {joined.workspace} at {joined.place}.")
     if shared or joined.personal:
         say(f"Shared: {', '.join(shared) or 'all that has no other remote'}.")

@@ -32,7 +32,7 @@ def scopes_read(memory: Memory, project: str, *, with_global: bool = True) -> li
 
 def known(memory: Memory) -> set[str]:
     """For a person: each project that has rows or a link."""
-    return set(map(project_of, (*links.linked(memory.replica), *links.unlinked(memory.replica))))
+    return set(map(project_of, links.scopes(memory.replica)))
 
 
 def merge(memory: Memory, old: str, new: str, *, dry_run: bool = False) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from runar_core.errors import RunarError
-from runar_core.memory.scopes import GLOBAL, is_personal, scope_of
+from runar_core.memory.scopes import GLOBAL, is_personal, is_private, scope_of
 from runar_sync import links
 from runar_sync.links import Remote
 from runar_sync.replica import Replica
@@ -21,7 +21,11 @@ def remote_of(replica: Replica, scope: str) -> str | None:
 
 def routes(replica: Replica) -> dict[str, str | None]:
     """Where each scope that has rows or a link goes."""
-    return {scope: remote_of(replica, scope) for scope in sorted({*links.linked(replica), *links.unlinked(replica)})}
+    return {scope: remote_of(replica, scope) for scope in links.scopes(replica)}
+
+
+def projects_of(replica: Replica, remote: str) -> list[str]:
+    return [scope for scope, name in routes(replica).items() if name == remote and not is_private(scope)]
 
 
 def destination(replica: Replica, scope: str) -> str:

@@ -47,7 +47,7 @@ def _remote_status(memory: Memory, remote: links.Remote, scopes: list[str], conf
         "store": remote.place,
         "workspace": remote.workspace,
         "personal": bool(remote.personal),
-        "shared": [scope for scope in scopes if not is_private(scope)],
+        "shared": policy.projects_of(memory.replica, remote.name),
         "pending": sum(backlog.items for backlog in backlogs),
         "parked": len(parked),
         "pendingRows": [_named(memory, *row) for row in waiting[:_MAX_SHOWN]],
