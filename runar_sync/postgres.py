@@ -152,6 +152,9 @@ def _explain(error: psycopg.Error, url: str) -> SyncError:
         return Denied(f"The store at {place} denies this role ({cause}); ask the workspace's owner for access.")
     if state[:2] in ("22", "23", "54", "P0"):
         return BadRow(f"The store refused it ({cause}); correct that, then run `runar sync retry`.")
+    # A push's wait for its turn counts towards the server's time limits.
+    if state in ("25P03", "25P04", "55P03", "57014"):
+        return Unreachable(f"The store at {place} was busy for too long ({cause}); nothing is lost, so sync again.")
     if "authentication failed" in cause or "no password supplied" in cause:
         return SyncError(
             f"The store at {place} refused the user or password; run `runar sync init` with the right URL."

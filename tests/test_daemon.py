@@ -249,7 +249,8 @@ def test_silence_in_the_middle_of_a_push_blocks_nobody_and_the_push_resumes(lapt
 
 def test_silence_between_a_push_and_its_commit_frees_the_workspace(new_device, server_url, postgres, workspace):
     other = new_device("other").join()
-    rewrite_push(postgres, workspace, "'30s'", "'2s'")
+    # Only for the push that falls silent: one that waits behind it would run out of time along with it.
+    rewrite_push(postgres, workspace, "'30s'", "CASE WHEN 'two' = ANY (ids) THEN '3s' ELSE '30s' END")
     with ThreadPoolExecutor(1) as pool, Proxy(server_url) as proxy:
         sleeper = new_device("sleeper", url=proxy.url).join()
         for id in "nil", "one":
@@ -268,6 +269,20 @@ def test_silence_between_a_push_and_its_commit_frees_the_workspace(new_device, s
         assert isinstance(stalled.exception(), Unreachable)
         proxy.heal()
         assert sleeper.sync().pushed == 1
+
+
+@pytest.mark.parametrize("limit", ["transaction_timeout", "lock_timeout"])
+def test_a_push_that_runs_out_of_time_in_the_queue_says_so_and_goes_later(new_device, postgres, workspace, limit):
+    device = new_device("device").join()
+    hasty = f"'{limit}', '100ms'"
+    rewrite_push(postgres, workspace, "'transaction_timeout', '30s'", hasty)
+    device.put("one", "Text")
+    with postgres.transaction():
+        postgres.execute(f"SELECT FROM {workspace}.head FOR UPDATE")
+        with pytest.raises(Unreachable, match="was busy for too long"):
+            device.push()
+    rewrite_push(postgres, workspace, hasty, "'transaction_timeout', '30s'")
+    assert device.push().pushed == 1
 
 
 def test_sigterm_makes_a_last_push(laptop, start, proxy, stored):
