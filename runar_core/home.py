@@ -4,6 +4,7 @@ import io
 import os
 import re
 import stat
+import sys
 from functools import cached_property
 
 from runar_core.errors import RunarError
@@ -60,7 +61,10 @@ class Home:
 
     @cached_property
     def stored_settings(self) -> dict[str, str]:
-        return {key.upper(): value for key, value in self._read_file().items() if value}
+        values, complaint = self.read_file()
+        if complaint:
+            print(f"{complaint} Write it as KEY=value.", file=sys.stderr)
+        return {key.upper(): value for key, value in values.items() if value}
 
     @cached_property
     def settings_text(self) -> str:
@@ -75,10 +79,16 @@ class Home:
             raise RunarError(f"{self.env_file} is over {MAX_ENV_CHARACTERS:,} characters; keep only settings in it.")
         return text
 
-    def _read_file(self) -> dict[str, str | None]:
-        from dotenv import dotenv_values
+    def read_file(self) -> tuple[dict[str, str | None], str | None]:
+        """The values by their keys as typed, and a sentence about any lines that are no setting."""
+        from dotenv.parser import parse_stream
 
-        return dotenv_values(stream=io.StringIO(self.settings_text), interpolate=False)
+        statements = list(parse_stream(io.StringIO(self.settings_text)))
+        bad = [one.original for one in statements if one.error or (one.key and one.value is None)]
+        # The parser counts the blank lines above a statement as its start.
+        numbers = ", ".join(str(line + text.removesuffix(text.lstrip()).count("\n")) for text, line in bad[:10])
+        complaint = f"Line {numbers} of {self.env_file} is no setting, and is ignored." if bad else None
+        return {one.key: one.value for one in statements if one.key}, complaint
 
     def _forget_file(self) -> None:
         for name in "settings_text", "stored_settings":
@@ -107,8 +117,13 @@ class Home:
 
     def store_setting(self, key: str, value: str | None) -> None:
         """None removes it. Comments and other lines stay."""
+        import logging
+
         from dotenv import set_key, unset_key
         from filelock import FileLock
+
+        # Its warning about a bad line names no file, and miscounts.
+        logging.getLogger("dotenv").setLevel(logging.ERROR)
 
         if value is not None and not value.isprintable():
             raise RunarError("A setting is one line of printable text; correct the value.")
@@ -116,7 +131,7 @@ class Home:
         with FileLock(self.env_file + ".lock", mode=0o600):
             os.close(os.open(self.env_file, os.O_CREAT, 0o600))
             self._forget_file()
-            spellings = [name for name in self._read_file() if name.upper() == key]
+            spellings = [name for name in self.read_file()[0] if name.upper() == key]
             for name in spellings:
                 if value is None or name != key:
                     unset_key(self.env_file, name, follow_symlinks=True)

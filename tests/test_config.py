@@ -93,6 +93,14 @@ def test_settings_are_read_and_replaced_however_they_were_typed(laptop, line):
     assert home.setting("RUNAR_AUTHOR") == ""
 
 
+def test_a_bad_line_is_named_once_by_its_number_and_the_rest_is_read(laptop):
+    write_settings(laptop, b"RUNAR_AUTHOR=someone\n\n\nRUNAR_SYNC_URL hunter2\n")
+    warning = f"Line 4 of {laptop.home / '.env'} is no setting, and is ignored. Write it as KEY=value.\n"
+    done = laptop.run("config", "get", "author")
+    assert (done.stdout, done.stderr) == ("someone\n", warning)
+    assert laptop.run("config", "set", "author", "other").stderr == warning
+
+
 def test_a_settings_file_in_another_encoding_is_named(laptop):
     write_settings(laptop, "RUNAR_AUTHOR=Zoé".encode("utf-16"))
     assert ".env is not UTF-8" in laptop.error("save", "Title")

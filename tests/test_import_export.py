@@ -106,6 +106,10 @@ def test_a_file_saved_on_windows_imports(laptop):
     assert counts(json.loads(done.stdout)) == (2, 0, 0)
 
 
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause(laptop):
+    assert "end in CR alone" in import_bytes(laptop, b'{"title": "One"}\r{"title": "Two"}\r', code=1).stderr
+
+
 def test_dates_with_an_offset_are_kept_as_the_same_moment(laptop):
     laptop.load([{"id": "one", "title": "Title", "createdAt": "2025-03-01T12:00:00+02:00"}])
     assert laptop.json("get", "one")["createdAt"] == "2025-03-01T10:00:00Z"

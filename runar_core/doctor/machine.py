@@ -2,7 +2,6 @@
 
 import difflib
 import getpass
-import io
 import os
 import re
 import shlex
@@ -11,8 +10,6 @@ import stat
 import sys
 from contextlib import suppress
 from pathlib import Path
-
-from dotenv.parser import Original, parse_stream
 
 from runar_core.capture.summarizers import summarizer
 from runar_core.doctor.examining import Fault, Patient, Skip
@@ -36,18 +33,12 @@ def settings_file(patient: Patient) -> str:
     if not os.path.isfile(path):
         raise Skip("There is no settings file; the defaults apply.")
     try:
-        lines = parse_stream(io.StringIO(patient.home.settings_text))
+        _, complaint = patient.home.read_file()
     except RunarError as error:
         raise Fault.of(error, "Correct it.") from None
-    if bad := [str(_line_number(line.original)) for line in lines if line.error or (line.key and line.value is None)]:
-        raise Fault(f"Line {', '.join(bad[:10])} of {path} is no setting, and is ignored.", "Write it as KEY=value.")
+    if complaint:
+        raise Fault(complaint, "Write it as KEY=value.")
     return f"{path} parses."
-
-
-def _line_number(statement: Original) -> int:
-    """The parser counts the blank lines above a statement as its start."""
-    blank = statement.string.removesuffix(statement.string.lstrip())
-    return statement.line + blank.count("\n")
 
 
 def check_values(home: Home) -> None:

@@ -65,6 +65,8 @@ def import_file(
             read += len(line)
             if number == 1 and line.lstrip().startswith((b"[{", b"[\n", b"[\r")):
                 raise RunarError("The file is one JSON list; put one object on each line, as `jq -c '.[]'` does.")
+            if number == 1 and b"}\r{" in line:
+                raise RunarError("The file's lines end in CR alone; save it with LF or CRLF line ends.")
             if len(line) > MAX_LINE_BYTES and not _pass_over(file, line):
                 report.reject(number, RunarError("The line is over 64 MB, so the rest was not read; check the file."))
                 break
