@@ -389,6 +389,8 @@ def test_it_exits_when_the_package_is_upgraded_and_the_next_command_starts_the_n
 def test_sync_now_beside_it_never_brings_back_an_older_version(laptop, desktop, start):
     start(laptop, poll_s=0.1)
     start(desktop, poll_s=0.1)
+    # It saves for as long as the commands take.
+    desktop.settings["RUNAR_MCP_MAX_SAVES"] = "1000000"
 
     def on_laptop():
         with laptop.memory() as memory:
