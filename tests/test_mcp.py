@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -44,6 +47,23 @@ def test_an_agent_saves_finds_changes_and_forgets(shop, mode):
         assert "title" in agent.error("muninn_save", content="No title")
         assert "NUL" in agent.error("muninn_save", title="a\0b", content="")
         assert "no tool named" in agent.error("muninn_purge", id=id)
+
+
+def test_what_a_library_prints_goes_to_stderr_and_not_to_the_client(shop):
+    noisy = """
+import os, runar_core.memory.sessions as sessions
+sessions.heartbeat = lambda memory: os.write(1, b"noise\\n")
+import runar_core.__main__"""
+    client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        [sys.executable, "-c", noisy, "mcp-muninn"], cwd=shop.cwd, env=shop.environment, **pipes
+    ) as server:
+        for id, (method, params) in enumerate([("initialize", client), ("tools/call", {"name": "muninn_stats"})]):
+            request = {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+            os.write(server.stdin.fileno(), json.dumps(request).encode() + b"\n")
+            assert json.loads(server.stdout.readline())["id"] == id
+        assert server.communicate() == (b"", b"noise\n")
 
 
 def test_a_note_saved_by_one_agent_is_found_by_a_teammates(shop, desktop, join):

@@ -44,6 +44,18 @@ INSTRUCTIONS = (
 )
 
 
+class _Replies(anyio.AsyncFile[str]):
+    """Stdout, line-buffered: a reply takes one trip to a thread, where the SDK's own stream takes two."""
+
+    def __init__(self) -> None:
+        super().__init__(os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8", newline="\n"))
+        # What a library or a child prints must miss the client.
+        os.dup2(2, 1)
+
+    async def flush(self) -> None:
+        """The line's end has done it."""
+
+
 class Muninn:
     """Runs one call at a time, off the event loop, so that a wait for the replica never stalls the protocol."""
 
@@ -137,7 +149,7 @@ class Muninn:
             on_call_tool=self.call_tool,
         )
         try:
-            async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as tasks:
+            async with stdio_server(stdout=_Replies()) as (incoming, outgoing), anyio.create_task_group() as tasks:
                 tasks.start_soon(self._keep_house)
                 tasks.start_soon(self._write_uses)
                 tasks.start_soon(answer_hooks, self._home, self._meant_by)
