@@ -30,6 +30,12 @@ def link(memory, one, other, edge_type="supersedes"):
         edges.link(memory, write, one, other, edge_type)
 
 
+def hidden_from_a_new_search(gate):
+    gate.memory.conversation.remembered.clear()
+    barred = gate.query(f"SELECT rid FROM {gate.barred.source}")
+    return {*gate.withheld([]), *(rid for (rid,) in barred)}
+
+
 ACTIONS = {
     "retag": lambda memory, one, other: writing.edit(memory, one, Changes(tags=other.entry.title, type="bug")),
     "doubt": lambda memory, one, other: writing.edit(memory, one, Changes(confidence=0.1)),
@@ -71,9 +77,13 @@ def test_kept_counts_equal_a_count_of_what_the_gate_lists(tmp_path_factory, step
             except RunarError:
                 continue
             gate = Gate.of(memory, "shop")
+            # Once with the standings behind, and below with them current.
+            hidden = hidden_from_a_new_search(gate)
             tags, types, layers, maturities = census.counts(gate, "tag", "type", "layer", "maturity")
             listed = reading.newest(gate, None, 10)
             standings = events.standings(memory, listed)
+            unlisted = {rid for (rid,) in gate.query("SELECT rid FROM entries")} - {gate.rid_of(one) for one in listed}
+            assert hidden == hidden_from_a_new_search(gate) == unlisted
             assert tags == Counter(tag for one in listed for tag in one.entry.tags)
             assert types == Counter(one.entry.type for one in listed)
             assert (layers, maturities) == tuple(Counter(one[part] for one in standings) for part in (0, 1))

@@ -1,7 +1,6 @@
 """The one gate for every read that an agent can cause. A query narrows what passes; it never widens it."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.json import encode
@@ -42,6 +41,8 @@ _ANY_RECORD = "tbl NOT IN ('event', 'embedding')"
 _IN_A_SUCCESSION = """tbl = 'edge' OR tbl = 'entry' AND EXISTS (
     SELECT 1 FROM edges INDEXED BY edges_from WHERE from_id = id AND edge_type = 'supersedes'
     UNION ALL SELECT 1 FROM edges INDEXED BY edges_to WHERE to_id = id AND edge_type = 'supersedes')"""
+_STANDINGS_CURRENT = f"""SELECT 1 FROM position WHERE judged_change > 0 AND strict IS :strict
+    AND NOT EXISTS (SELECT 1 FROM replica.rows WHERE change > judged_change AND ({_IN_A_SUCCESSION}))"""
 
 Value = TypeVar("Value")
 
@@ -132,7 +133,7 @@ class Gate:
         """The first of these that meet `condition`."""
         query = f"""SELECT e.rid FROM json_each(:rids) given CROSS JOIN entries e ON e.rid = given.value
             WHERE {self.condition} LIMIT :limit"""
-        return [rid for (rid,) in self.query(query, rids=encode(rids).decode(), limit=limit)]
+        return self._rids(query, rids=encode(rids).decode(), limit=limit)
 
     def rid_of(self, stored: Stored) -> int:
         query = "SELECT rid FROM replica.rows WHERE scope = ? AND tbl = ? AND id = ?"
@@ -166,20 +167,25 @@ class Gate:
 
     def withheld(self, scan_first: Sequence[int]) -> list[int]:
         """The rids that are held or superseded, in any scope."""
-
-        def listed(query: str) -> list[int]:
-            return [rid for (rid,) in self.query(query)]
-
         if scan_first:
             self._scan(f"rid IN ({','.join(map(str, scan_first))})")
-        superseded = partial(listed, f"SELECT old.rid {self._successions}")
-        return listed(_HELD) + self.remembered("superseded", superseded, _IN_A_SUCCESSION)
+        return self._rids(_HELD) + self.remembered("superseded", self._list_superseded, _IN_A_SUCCESSION)
+
+    def _list_superseded(self) -> list[int]:
+        """From the standings while they are current, since following each edge reads all over the replica."""
+        with transaction(self.memory.index.db, "DEFERRED"):
+            if self.query(_STANDINGS_CURRENT, strict=self.values.get("strict")):
+                return self._rids("SELECT rid FROM standings WHERE hidden_by IS NOT NULL")
+        return self._rids(f"SELECT old.rid {self._successions}")
+
+    def _rids(self, query: str, **values: Any) -> list[int]:
+        return [rid for (rid,) in self.query(query, **values)]
 
     def _scan(self, condition: str) -> None:
         query = f"""SELECT rid FROM entries WHERE {condition} AND +{self.in_scope} AND held IS NULL AND rid > :after
             ORDER BY rid"""
         after = 0
-        while rids := [rid for (rid,) in self.query(f"{query} LIMIT {_SCAN_PAGE}", after=after)]:
+        while rids := self._rids(f"{query} LIMIT {_SCAN_PAGE}", after=after):
             self._record_verdicts(self.load(rids), only_held=False)
             after = rids[-1]
 
@@ -205,7 +211,7 @@ class Gate:
             WHERE {self.condition}
         """
         keys = encode([row.key for row in rows]).decode()
-        return list(self.admit(lambda: [rid for (rid,) in self.query(query, keys=keys)]).values())
+        return list(self.admit(lambda: self._rids(query, keys=keys)).values())
 
     def is_superseded(self, id: str) -> bool:
         named = "SELECT rid FROM replica.rows WHERE id = :id"

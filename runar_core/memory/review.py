@@ -152,8 +152,10 @@ def _pairs(gate: Gate, limit: int, compare: bool) -> Iterator[Item]:
     ends = ", ".join(edges.END.format(end, gate.in_scope) for end in ("from_id", "to_id"))
     flagged = gate.query(f"SELECT rid, {ends} FROM edges WHERE edge_type = 'contradicts' AND {gate.in_scope}")
     for rid, *pair in flagged:
+        if len(seen) >= limit:
+            break
         standing = gate.admit(lambda pair=pair: gate.keep([end for end in pair if end], 2))  # type: ignore[misc]
-        if len(standing) == 2 and len(seen) < limit:
+        if len(standing) == 2:
             first, second = standing.values()
             seen.add(edges.pair_id(first, second))
             [edge] = gate.query(f"SELECT {COLUMNS} FROM replica.rows WHERE rid = :rid", rid=rid)
