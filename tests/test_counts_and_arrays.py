@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from runar_core.errors import RunarError
@@ -56,6 +56,7 @@ ACTIONS = {
 
 
 @settings(max_examples=60)
+@example([("verify", 1, 1), ("supersede", 0, 1), ("approval", 0, 1), ("approval", 1, 0)])
 @given(
     st.lists(
         st.tuples(
