@@ -30,10 +30,13 @@ def link(memory, one, other, edge_type="supersedes"):
         edges.link(memory, write, one, other, edge_type)
 
 
+def rids(gate, source="entries"):
+    return {rid for (rid,) in gate.query(f"SELECT rid FROM {source}")}
+
+
 def hidden_from_a_new_search(gate):
     gate.memory.conversation.remembered.clear()
-    barred = gate.query(f"SELECT rid FROM {gate.barred.source}")
-    return {*gate.withheld([]), *(rid for (rid,) in barred)}
+    return rids(gate, gate.barred.source) | (rids(gate) & set(gate.withheld([])))
 
 
 ACTIONS = {
@@ -50,7 +53,7 @@ ACTIONS = {
         memory.conversation.events.clear(),
         events.record_feedback(memory, one, "helpful"),
     ),
-    "approval": lambda memory, one, other: require_approval(memory, "shop", one.id < other.id),
+    "approval": lambda memory, one, other: require_approval(memory, "shop", one.entry.title < other.entry.title),
     "wait": lambda memory, one, other: None,
 }
 
@@ -83,8 +86,7 @@ def test_kept_counts_equal_a_count_of_what_the_gate_lists(tmp_path_factory, step
             tags, types, layers, maturities = census.counts(gate, "tag", "type", "layer", "maturity")
             listed = reading.newest(gate, None, 10)
             standings = events.standings(memory, listed)
-            unlisted = {rid for (rid,) in gate.query("SELECT rid FROM entries")} - {gate.rid_of(one) for one in listed}
-            assert hidden == hidden_from_a_new_search(gate) == unlisted
+            assert hidden == hidden_from_a_new_search(gate) == rids(gate) - set(map(gate.rid_of, listed))
             assert tags == Counter(tag for one in listed for tag in one.entry.tags)
             assert types == Counter(one.entry.type for one in listed)
             assert (layers, maturities) == tuple(Counter(one[part] for one in standings) for part in (0, 1))
