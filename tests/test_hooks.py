@@ -117,6 +117,13 @@ def test_a_home_that_cannot_be_made_or_an_unknown_option_still_exits_0(machine):
     machine.home.unlink()
 
 
+def test_silent_also_hides_a_warning_about_the_settings(machine):
+    machine.home.mkdir()
+    (machine.home / ".env").write_text("RUNAR_DISABLE_HOOKS=0\nRUNAR_AUTHOR someone\n")
+    assert "Line 2 " in machine.run("nudge", stdin="{}").stderr
+    assert machine.run("nudge", "--silent", stdin="{}").stderr == ""
+
+
 def test_the_deadline_ends_a_hook_whose_payload_never_ends(laptop):
     with subprocess.Popen([*laptop.command, "nudge"], stdin=subprocess.PIPE, env=laptop.environment) as process:
         process.stdin.write(b"{")

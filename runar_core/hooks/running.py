@@ -2,6 +2,7 @@
 
 import _thread
 import gc
+import io
 import os
 import re
 import select
@@ -23,13 +24,14 @@ _PAYLOAD_WAIT_S = 1.0
 def run(name: str, arguments: list[str]) -> None:
     """Ends the process; but returns for a `context` with no payload, which is a person's."""
     gc.disable()
-    home, silent = Home(), "--silent" in arguments
-    running = [True]
+    home, running, stderr = Home(), [True], sys.stderr
+    if "--silent" in arguments:
+        sys.stderr = io.StringIO()
 
     def watch() -> None:
         time.sleep(DEADLINE_S)
         if running:
-            _finish(home, name, f"It took over {DEADLINE_S:g} s.", silent)
+            _finish(home, name, f"It took over {DEADLINE_S:g} s.")
 
     _thread.start_new_thread(watch, ())
     failure = None
@@ -38,13 +40,14 @@ def run(name: str, arguments: list[str]) -> None:
         if name == "context" and not given.strip():
             running.clear()
             gc.enable()
+            sys.stderr = stderr
             return
         if not home.is_on("RUNAR_DISABLE_HOOKS"):
             sys.stdout.buffer.write(_answer(home, name, given, _named_project(arguments)))
             sys.stdout.flush()
     except Exception as error:
         failure = explain_without_input(error)
-    _finish(home, name, failure, silent)
+    _finish(home, name, failure)
 
 
 def _read_payload() -> bytes:
@@ -117,13 +120,12 @@ def _recall(home: Home, name: str, given: bytes, project: str | None) -> bytes:
     return payload.answer(context) if context else b""
 
 
-def _finish(home: Home, name: str, failure: str | None, silent: bool) -> None:
+def _finish(home: Home, name: str, failure: str | None) -> None:
     if failure:
         with suppress(Exception):
             from runar_core.logs import open_log
 
-            if not silent:
-                print(f"runar {name}: {failure}", file=sys.stderr, flush=True)
+            print(f"runar {name}: {failure}", file=sys.stderr, flush=True)
             home.create()
             open_log(home.path("logs", "hooks.log")).error("hook failed", hook=name, cause=failure)
     os._exit(0)
